@@ -1,0 +1,168 @@
+import { threadId } from 'node:worker_threads';
+import { BlockPool } from './block-pool.ts';
+import {
+  Control,
+  DEPARTED,
+  Header,
+  LAP_MASK,
+  MAX_MEMBERS,
+  Member,
+  memberBase,
+  NO_THREAD,
+  type RingMemory,
+  SLOT_WORDS,
+  SLOTS_BASE,
+  STATUS_MASK,
+  Status,
+  slotMember,
+  slotState,
+} from './layout.ts';
+import { Signal } from './signal.ts';
+
+/** One thread's view of a ring: what producers, consumers and recovery have in common. */
+export class Ring {
+  readonly memory: RingMemory;
+  readonly control: Int32Array;
+  readonly arena: Buffer;
+  readonly arenaWords: Int32Array;
+  readonly arenaFloats: Float64Array;
+  readonly pool: BlockPool;
+  /** Raised when there may be more to take. */
+  readonly data: Signal;
+  /** Raised when there may be more room, which is also when a record may have become done. */
+  readonly space: Signal;
+  readonly #lapShift: number;
+
+  constructor(memory: RingMemory) {
+    this.memory = memory;
+    this.control = new Int32Array(memory.control);
+    this.arena = Buffer.from(memory.arena);
+    this.arenaWords = new Int32Array(memory.arena);
+    this.arenaFloats = new Float64Array(memory.arena);
+    this.pool = new BlockPool(memory.pages);
+    this.data = new Signal(this.control, Control.dataSignal);
+    this.space = new Signal(this.control, Control.spaceSignal);
+    this.#lapShift = Math.log2(memory.slotCount);
+  }
+
+  load(index: number): number {
+    return Atomics.load(this.control, index);
+  }
+
+  store(index: number, value: number): void {
+    Atomics.store(this.control, index, value);
+  }
+
+  swap(index: number, expected: number, value: number): boolean {
+    return Atomics.compareExchange(this.control, index, expected, value) === expected;
+  }
+
+  slotOf(sequence: number): number {
+    return SLOTS_BASE + (sequence & (this.memory.slotCount - 1)) * SLOT_WORDS;
+  }
+
+  /** The lap bits of a state word. The top one is always set, so that untouched memory belongs to no lap. */
+  lapOf(sequence: number): number {
+    return ((sequence >>> this.#lapShift) | 0x8000) << 16;
+  }
+
+  /** The state word of a record that has been reserved; one whose slot has moved on to a later lap is done. */
+  stateOf(sequence: number): number {
+    const state = this.load(this.slotOf(sequence));
+    return (state & LAP_MASK) === this.lapOf(sequence) ? state : Status.done;
+  }
+
+  statusOf(sequence: number): number {
+    return this.stateOf(sequence) & STATUS_MASK;
+  }
+
+  setStatus(sequence: number, status: number): void {
+    this.store(this.slotOf(sequence), slotState(this.lapOf(sequence), 0, status));
+  }
+
+  /** The arena word at which a record's header starts. */
+  recordOf(sequence: number): number {
+    return this.load(this.slotOf(sequence) + 1);
+  }
+
+  /** Calls `visit` for each record that is not done, oldest first. */
+  forEachLive(visit: (sequence: number, status: number, member: number) => void): void {
+    const tail = this.load(Control.tail);
+    const head = this.load(Control.head);
+    for (let sequence = tail; sequence !== head; sequence = (sequence + 1) | 0) {
+      const state = this.stateOf(sequence);
+      if ((state & STATUS_MASK) !== Status.done) visit(sequence, state & STATUS_MASK, slotMember(state));
+    }
+  }
+
+  advanceTail(): void {
+    for (;;) {
+      const tail = this.load(Control.tail);
+      if (tail === this.load(Control.head) || this.statusOf(tail) !== Status.done) return;
+      this.swap(Control.tail, tail, (tail + 1) | 0);
+    }
+  }
+
+  /** Units reserved or published and not yet committed. A racing commit can make it too high, never too low. */
+  get units(): number {
+    const committed = this.#sum(Member.committed);
+    return (this.#sum(Member.reserved) - committed) | 0;
+  }
+
+  get weight(): number {
+    return this.#sum(Member.heldWeight);
+  }
+
+  /** Units that count against the capacity. */
+  get occupancy(): number {
+    return this.units + this.load(Control.unitsElsewhere);
+  }
+
+  get refusing(): boolean {
+    return this.load(Control.refusing) !== 0;
+  }
+
+  /** How many more units may be put. */
+  get room(): number {
+    return this.refusing ? 0 : Math.max(0, this.memory.capacity - this.occupancy);
+  }
+
+  /** When the oldest record was published, or undefined if there is none. For display only: it may race. */
+  get oldestPublishedAtMs(): number | undefined {
+    const tail = this.load(Control.tail);
+    const publishedAtMs = this.arenaFloats[(this.recordOf(tail) + Header.publishedAtMs) / 2];
+    return this.statusOf(tail) >= Status.ready ? publishedAtMs : undefined;
+  }
+
+  /** For a ring that feeds a larger store: how much of the capacity the store uses, and whether it takes more. */
+  setStoreState(units: number, refusing: boolean): void {
+    const changed = units !== this.load(Control.unitsElsewhere) || refusing !== this.refusing;
+    this.store(Control.unitsElsewhere, units);
+    this.store(Control.refusing, refusing ? 1 : 0);
+    if (changed) this.space.raise();
+  }
+
+  /** Takes a member index for a producer or consumer on this thread. */
+  join(): number {
+    for (let member = 0; member < MAX_MEMBERS; member++) {
+      if (!this.swap(memberBase(member) + Member.thread, NO_THREAD, threadId + 1)) continue;
+      for (let count = this.load(Control.memberCount); count <= member; count = this.load(Control.memberCount)) {
+        this.swap(Control.memberCount, count, member + 1);
+      }
+      return member;
+    }
+    throw new RangeError(`a ring serves at most ${MAX_MEMBERS} producers and consumers`);
+  }
+
+  /** The member's index and pages are given back by `sweepDeparted`, once its records are done. */
+  leave(member: number): void {
+    this.store(memberBase(member) + Member.thread, DEPARTED);
+  }
+
+  #sum(field: number): number {
+    let total = 0;
+    const count = this.load(Control.memberCount);
+    for (let member = 0; member < count; member++) total = (total + this.load(memberBase(member) + field)) | 0;
+    return total;
+  }
+}

@@ -1,0 +1,56 @@
+import { monotonicMs } from '../clock.ts';
+
+/** Parking and waking cost about this much, so a change that is due sooner is worth spinning for. */
+const SPIN_MS = 0.06;
+const MAX_SPINS_SKIPPED = 256;
+
+/**
+ * A shared counter that says "look again". Read it, check the condition, and only then wait for it to change.
+ * Waiting never blocks the thread, and does not keep its event loop alive.
+ */
+export class Signal {
+  readonly #words: Int32Array;
+  readonly #index: number;
+  #spinsToSkip = 0;
+  #skipAfterMiss = 1;
+
+  constructor(words: Int32Array, index: number) {
+    this.#words = words;
+    this.#index = index;
+  }
+
+  read(): number {
+    return Atomics.load(this.#words, this.#index);
+  }
+
+  raise(): void {
+    Atomics.add(this.#words, this.#index, 1);
+    Atomics.notify(this.#words, this.#index);
+  }
+
+  /** Spins briefly; true if the signal changed. Each miss doubles the calls that give up at once. */
+  spin(seen: number): boolean {
+    if (this.#spinsToSkip > 0) {
+      this.#spinsToSkip--;
+      return false;
+    }
+    const deadline = monotonicMs() + SPIN_MS;
+    do {
+      for (let turn = 0; turn < 64; turn++) {
+        if (this.read() === seen) continue;
+        this.#skipAfterMiss = 1;
+        return true;
+      }
+    } while (monotonicMs() < deadline);
+    this.#spinsToSkip = this.#skipAfterMiss;
+    this.#skipAfterMiss = Math.min(MAX_SPINS_SKIPPED, this.#skipAfterMiss * 2);
+    return false;
+  }
+
+  /** Resolves once the signal may differ from `seen`, or after `timeoutMs`. */
+  async changed(seen: number, timeoutMs = Number.POSITIVE_INFINITY): Promise<void> {
+    if (this.read() !== seen) return;
+    const wait = Atomics.waitAsync(this.#words, this.#index, seen, timeoutMs);
+    if (wait.async) await wait.value;
+  }
+}
