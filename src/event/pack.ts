@@ -1,0 +1,22 @@
+// This entry of msgpackr never loads its optional native addon.
+import { Packr } from 'msgpackr/pack';
+
+const packr = new Packr({ useRecords: false, copyBuffers: true });
+
+/** What can travel as a cursor or a receipt. */
+export type Packable =
+  | null
+  | boolean
+  | number
+  | string
+  | Uint8Array
+  | readonly Packable[]
+  | { readonly [key: string]: Packable | undefined };
+
+export function pack(value: Packable): Buffer {
+  return packr.pack(value);
+}
+
+export function unpack<T>(bytes: Uint8Array): T {
+  return packr.unpack(bytes);
+}
