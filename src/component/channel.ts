@@ -1,0 +1,65 @@
+import type { Definition, Description, Settings, Values } from '../config/definition.ts';
+import type { ChannelLimits } from '../config/topology.ts';
+import type { Batch } from '../event/batch.ts';
+import type { Packable } from '../event/pack.ts';
+import type { Context } from './context.ts';
+import type { SourceCursor } from './source.ts';
+
+/** Its memory is valid until `append` resolves. A put without events only moves a cursor. */
+export interface StoredPut {
+  readonly source: string;
+  readonly cursor: SourceCursor | undefined;
+  readonly batch: Batch;
+  /** The same batch as `encodeBatch` writes it. */
+  readonly encoded: Buffer;
+}
+
+/** A sink has delivered the events `from` up to `to` of the batch that was fed with `receipt`. */
+export type DeliveredRange = readonly [receipt: Packable, from: number, to: number];
+
+/** One sink's commit. The ranges of one batch arrive in order; batches may overtake each other. */
+export interface Commit {
+  readonly sink: string;
+  readonly cursor: Packable | undefined;
+  readonly ranges: readonly DeliveredRange[];
+}
+
+export interface ChannelContext extends Context {
+  /** False in an agent that only fills the channel. */
+  readonly hasSinks: boolean;
+  /**
+   * Hands a batch, which must have events, to the sinks. Resolves when it has been copied, which waits for room; call
+   * it again only then. What sinks roll back is offered again without the store's help.
+   */
+  feed(batch: Batch, receipt: Packable): Promise<void>;
+  /** Tells sources how many events the store holds, and whether it refuses more (as on a full disk). */
+  report(size: number, refusing: boolean): void;
+}
+
+/**
+ * Holds a channel's events, on a thread of its own. `append` and `commit` are called again before earlier calls have
+ * resolved, so that one sync can cover many. Any rejection ends the thread, and the store is opened afresh.
+ */
+export interface ChannelStore {
+  /** Resolves when the puts are safe. */
+  append(puts: readonly StoredPut[]): Promise<void>;
+  /** Resolves when the commits are safe. */
+  commit(commits: readonly Commit[]): Promise<void>;
+  /** Feeds the sinks until `context.stopping` is aborted. */
+  run(): Promise<void>;
+  sourceCursors?(source: string): ReadonlyMap<string, Packable>;
+  sinkCursor?(sink: string): Packable | undefined;
+  close(): void | Promise<void>;
+}
+
+export interface ChannelDescription<S extends Settings> extends Description<S> {
+  limits(settings: Values<S>): ChannelLimits;
+  /** A channel without a store is the ring itself. */
+  create?(settings: Values<S>, context: ChannelContext): ChannelStore | Promise<ChannelStore>;
+}
+
+export function defineChannel<S extends Settings>(
+  channel: ChannelDescription<S>,
+): ChannelDescription<S> & Definition<S> {
+  return { ...channel, kind: 'channel' };
+}

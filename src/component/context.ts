@@ -1,0 +1,27 @@
+import type { Spec } from '../config/definition.ts';
+import type { Launch } from '../config/topology.ts';
+import type { Event } from '../event/batch.ts';
+import type { Log } from '../observe/log.ts';
+import type { Meter } from '../observe/meter.ts';
+
+/** An event that can never be delivered, and why. */
+export interface DeadLetter {
+  readonly event: Event;
+  readonly reason: string;
+}
+
+/** What the runtime gives every component. One that is nested in another shares the outer one's. */
+export interface Context {
+  readonly name: string;
+  readonly launch: Launch;
+  readonly log: Log;
+  readonly meter: Meter;
+  /** Aborted when the component is told to stop. */
+  readonly stopping: AbortSignal;
+  /** Resolves after `ms`, or as soon as the component is told to stop. */
+  sleep(ms: number): Promise<void>;
+  /** Creates a nested component, such as a serializer. */
+  create<T>(spec: Spec<T>): Promise<T>;
+  /** Keeps events in the dead-letter directory. They are synced and counted when this returns. */
+  deadLetter(letters: readonly DeadLetter[]): void;
+}

@@ -1,0 +1,60 @@
+import { definer } from '../config/definition.ts';
+import type { Batch } from '../event/batch.ts';
+import type { Packable } from '../event/pack.ts';
+import type { Context } from './context.ts';
+
+/** How far a source has got in one of its inputs. A channel keeps the latest value of each key; null forgets it. */
+export interface SourceCursor {
+  readonly key: string;
+  readonly value: Packable;
+}
+
+/** Ties a batch to the place in the input that it came from. */
+export interface Progress<C extends SourceCursor = SourceCursor> {
+  /** Where reading resumes after the batch's first `count` events. */
+  cursorAfter(count: number): C;
+  /** Called, in order, once the events before `cursor` are synced in a durable channel or delivered by a sink. */
+  onSafe(cursor: C): void;
+}
+
+/** A sender's request was refused as a whole; it may send it again. */
+export class ChannelFullError extends Error {}
+
+/** The way through the interceptors and the selector into the channels. Batches enter in the order of the calls. */
+export interface Output {
+  /**
+   * For a source that pulls. Waits for room as long as it takes, and may divide the batch, whose memory must stay
+   * as it is until this resolves. It resolves when the events are on their way; `progress` tells when they are safe.
+   */
+  put<C extends SourceCursor>(batch: Batch, progress?: Progress<C>): Promise<void>;
+  /**
+   * For a stream of events from a sender. Like `put`, but the batch's memory is free again as soon as this returns,
+   * and it resolves when the sender may be told that the events are accepted.
+   */
+  send(batch: Batch): Promise<void>;
+  /**
+   * For a sender's request. Like `send`, but all or nothing: it rejects with a `ChannelFullError` after the
+   * channel's `keep-alive`, or if the batch exceeds its `transactionCapacity`.
+   */
+  offer(batch: Batch): Promise<void>;
+  /** The size of what waits for room. A source stops reading, or drops datagrams, when this is large. */
+  readonly waitingBytes: number;
+}
+
+export interface SourceContext extends Context {
+  readonly output: Output;
+  /** The cursors that the source's channel stored with its events. Empty unless it feeds one channel, a durable one. */
+  readonly cursors: ReadonlyMap<string, Packable>;
+}
+
+/** Throwing from `create` keeps the agent from starting; rejecting from `run` gets the source created again. */
+export interface Source {
+  /** Produces events until `context.stopping` is aborted, or there are no more. */
+  run?(): Promise<void>;
+  /** Takes nothing new and finishes what was taken. */
+  stop?(): void | Promise<void>;
+  /** Called after the channels have drained, so after the last `onSafe`. */
+  close?(): void | Promise<void>;
+}
+
+export const defineSource = definer<SourceContext, Source>('source');

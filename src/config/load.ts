@@ -1,0 +1,68 @@
+import { agentSettings } from './agent-settings.ts';
+import { readFlow } from './flow.ts';
+import { applyConfigFilters, resolveVariables } from './placeholders.ts';
+import { didYouMean, Problems } from './problems.ts';
+import { type Entries, readProperties } from './properties.ts';
+import { type Reading, Scope } from './scope.ts';
+import type { Launch, Topology } from './topology.ts';
+
+export interface Loaded {
+  /** Undefined if there are errors. */
+  readonly topology: Topology | undefined;
+  readonly problems: Problems;
+  readonly secrets: ReadonlySet<string>;
+}
+
+/** The names that have a list of sources, channels or sinks. */
+export function agentNames(entries: Entries): string[] {
+  const names = [...entries.keys()].map((key) => /^([^.]+)\.(?:sources|channels|sinks)$/.exec(key)?.[1]);
+  return [...new Set(names.filter((name) => name !== undefined))];
+}
+
+/** Keys that were probably meant for this agent, or that belong to none. */
+function reportStrayKeys({ entries, problems, launch: { agentName } }: Reading): void {
+  const agents = agentNames(entries);
+  const reported = new Set([agentName]);
+  for (const { key, line, used } of entries.values()) {
+    const [owner] = key.split('.');
+    if (used || reported.has(owner)) continue;
+    reported.add(owner);
+    const bothComplete = entries.has(`${owner}.channels`) && entries.has(`${agentName}.channels`);
+    if (owner.toLowerCase() === agentName.toLowerCase() && !bothComplete) {
+      problems.add('error', line, `${key} spells the agent's name ${owner}, but the agent is ${agentName}.`);
+    } else if (!agents.includes(owner)) {
+      problems.add('warning', line, `${key} belongs to no agent and is ignored.${didYouMean(owner, agents)}`);
+    }
+  }
+}
+
+async function readAgent(reading: Reading): Promise<Topology | undefined> {
+  const { launch, problems } = reading;
+  const agents = agentNames(reading.entries);
+  if (!agents.includes(launch.agentName)) {
+    const known = agents.length > 0 ? `It defines ${agents.join(', ')}.` : 'It has no key such as NAME.channels.';
+    const hint = didYouMean(launch.agentName, agents);
+    problems.add('error', undefined, `has no agent named ${launch.agentName}. ${known}${hint}`);
+    return undefined;
+  }
+
+  const agent = new Scope(reading, `${launch.agentName}.`);
+  resolveVariables(agent);
+  await applyConfigFilters(agent);
+  const topology: Topology = { launch, settings: await agent.read(agentSettings), ...(await readFlow(agent)) };
+  agent.warnOfUnused('an agent');
+  reportStrayKeys(reading);
+  if (problems.errorCount > 0) return undefined;
+  for (const check of reading.checks) await check(topology);
+  return problems.errorCount > 0 ? undefined : topology;
+}
+
+/** Reads and validates one agent: from `launch.confFile`, unless its `entries` are given. */
+export async function loadAgent(launch: Launch, given?: Entries): Promise<Loaded> {
+  const problems = new Problems(launch.confFile);
+  const secrets = new Set<string>();
+  const entries = given ?? readProperties(problems);
+  const topology =
+    entries && (await readAgent({ launch, entries, problems, secrets, askedKeys: new Set(), checks: [] }));
+  return { topology, problems, secrets };
+}

@@ -1,0 +1,48 @@
+import { distance } from 'fastest-levenshtein';
+
+export interface Problem {
+  readonly severity: 'error' | 'warning';
+  readonly line: number | undefined;
+  readonly message: string;
+}
+
+/** Collects everything that is wrong with one file, so that it is all reported at once. */
+export class Problems {
+  readonly file: string;
+  readonly #list: Problem[] = [];
+
+  constructor(file: string) {
+    this.file = file;
+  }
+
+  add(severity: Problem['severity'], line: number | undefined, message: string): void {
+    this.#list.push({ severity, line, message });
+  }
+
+  get errorCount(): number {
+    return this.#list.filter(({ severity }) => severity === 'error').length;
+  }
+
+  /** In the order of the file, each once, with the place in front. */
+  describe(): { severity: Problem['severity']; text: string }[] {
+    const sorted = this.#list.toSorted((a, b) => (a.line ?? 0) - (b.line ?? 0));
+    const byText = new Map(
+      sorted.map(({ severity, line, message }) => [`${this.file}${line ? `:${line}` : ''}: ${message}`, severity]),
+    );
+    return [...byText].map(([text, severity]) => ({ severity, text }));
+  }
+}
+
+/** A sentence that offers the closest of `candidates`, or '' if none is close. It starts with a space. */
+export function didYouMean(typed: string, candidates: Iterable<string>): string {
+  const wanted = typed.toLowerCase();
+  let best: string | undefined;
+  let bestScore = Math.min(4, Math.max(2, wanted.length / 3));
+  for (const candidate of candidates) {
+    const known = candidate.toLowerCase();
+    const differsInPrefix = known.endsWith(`.${wanted}`) || wanted.endsWith(`.${known}`);
+    const score = differsInPrefix ? 0.5 : distance(wanted, known);
+    if (score < bestScore && candidate !== typed) [best, bestScore] = [candidate, score];
+  }
+  return best === undefined ? '' : ` Did you mean ${best}?`;
+}

@@ -1,0 +1,56 @@
+import { readFileSync, statSync } from 'node:fs';
+import { Properties } from 'properties-file/parser';
+import { messageOf } from '../errors.ts';
+import type { Problems } from './problems.ts';
+
+const MAX_FILE_BYTES = 16 << 20;
+
+export interface Entry {
+  readonly key: string;
+  value: string;
+  readonly line: number | undefined;
+  /** Whether any setting has asked for it. */
+  used: boolean;
+  /** The value holds a placeholder that `check` does not resolve, so it cannot be judged. */
+  unresolved?: boolean;
+}
+
+export type Entries = Map<string, Entry>;
+
+/** Java's `String.trim`, which leaves other Unicode spaces alone. */
+function trimLikeJava(text: string): string {
+  let start = 0;
+  let end = text.length;
+  while (start < end && text.charCodeAt(start) <= 0x20) start++;
+  while (end > start && text.charCodeAt(end - 1) <= 0x20) end--;
+  return text.slice(start, end);
+}
+
+/** Java properties, with keys and values trimmed as Flume does. The last of a repeated key wins. */
+export function parseProperties(text: string, problems: Problems): Entries {
+  const entries: Entries = new Map();
+  for (const node of new Properties(text).getProperties()) {
+    const key = trimLikeJava(node.key);
+    const value = trimLikeJava(node.value);
+    const line = node.startingLineNumber;
+    const earlier = entries.get(key);
+    if (earlier && earlier.value !== value) {
+      problems.add('warning', line, `${key} is also set on line ${earlier.line}; this later value wins.`);
+    }
+    entries.set(key, { key, value, line, used: false });
+  }
+  return entries;
+}
+
+/** Undefined, with an error among the problems, if the file cannot be read as properties. */
+export function readProperties(problems: Problems): Entries | undefined {
+  try {
+    if (statSync(problems.file).size > MAX_FILE_BYTES) throw new Error(`it is larger than ${MAX_FILE_BYTES} bytes`);
+    const text = new TextDecoder().decode(readFileSync(problems.file));
+    if (text.includes('\0')) throw new Error('it holds zero bytes, as UTF-16 does; save it as UTF-8');
+    return parseProperties(text, problems);
+  } catch (error) {
+    problems.add('error', undefined, `cannot be read: ${messageOf(error)}`);
+    return undefined;
+  }
+}

@@ -1,0 +1,134 @@
+import { type Definition, importDefinition, type Kind, type Settings, type Spec, type Values } from './definition.ts';
+import { didYouMean, type Problems } from './problems.ts';
+import type { Entries, Entry } from './properties.ts';
+import { resolveType } from './resolve-type.ts';
+import type { Launch, Topology } from './topology.ts';
+
+/** What all scopes of one agent share while it is read. */
+export interface Reading {
+  readonly launch: Launch;
+  readonly entries: Entries;
+  readonly problems: Problems;
+  /** Values that must never be logged. */
+  readonly secrets: Set<string>;
+  /** Every key that a setting asked for, set or not. */
+  readonly askedKeys: Set<string>;
+  readonly checks: ((topology: Topology) => void | Promise<void>)[];
+}
+
+/** The keys under one prefix, as a setting sees them. Keys given to it are relative to that prefix. */
+export class Scope {
+  readonly reading: Reading;
+  readonly prefix: string;
+  /** The smallest among the channels that the component uses. */
+  readonly transactionCapacity: number;
+
+  constructor(reading: Reading, prefix: string, transactionCapacity = Number.POSITIVE_INFINITY) {
+    this.reading = reading;
+    this.prefix = prefix;
+    this.transactionCapacity = transactionCapacity;
+  }
+
+  under(prefix: string, transactionCapacity = this.transactionCapacity): Scope {
+    return new Scope(this.reading, this.prefix + prefix, transactionCapacity);
+  }
+
+  /** The value, which now counts as used. As in Flume, an empty value is no value. */
+  get(key: string): string | undefined {
+    this.reading.askedKeys.add(this.prefix + key);
+    const entry = this.#entry(key);
+    if (entry) entry.used = true;
+    return entry?.value || undefined;
+  }
+
+  has(key: string): boolean {
+    return Boolean(this.#entry(key)?.value);
+  }
+
+  /** A list of names separated by blanks, each once. */
+  names(key: string): string[] {
+    return [...new Set(this.get(key)?.split(/\s+/))];
+  }
+
+  /** Every key in this scope, in the order of the file. */
+  keys(): string[] {
+    const { prefix } = this;
+    return [...this.reading.entries.keys()]
+      .filter((key) => key.startsWith(prefix))
+      .map((key) => key.slice(prefix.length));
+  }
+
+  /** Keeps the keys of this scope from being reported as unknown. */
+  useAll(): void {
+    for (const key of this.keys()) (this.#entry(key) as Entry).used = true;
+  }
+
+  /** `message` continues a sentence that starts with the full key. */
+  error(key: string, message: string): void {
+    if (!this.#entry(key)?.unresolved) this.#report('error', key, message);
+  }
+
+  warn(key: string, message: string): void {
+    this.#report('warning', key, message);
+  }
+
+  /** Reports a required key as missing, pointing at a key that looks like a misspelling of it. */
+  missing(key: string): void {
+    const unused = this.keys().filter((other) => !this.#entry(other)?.used);
+    const lookalike = unused.find((other) => didYouMean(other, [key]));
+    this.error(key, lookalike ? `is required. Is ${this.prefix}${lookalike} meant to be it?` : 'is required.');
+  }
+
+  hideFromLogs(secret: string): void {
+    this.reading.secrets.add(secret);
+  }
+
+  async read<S extends Settings>(settings: S): Promise<Values<S>> {
+    const values: Record<string, unknown> = {};
+    for (const [name, setting] of Object.entries(settings)) values[name] = await setting.read(this);
+    return values as Values<S>;
+  }
+
+  /**
+   * Reads the component whose type stands at `typeKey` and whose settings stand under `prefix`. Undefined, with an
+   * error, if its type is missing or unknown.
+   */
+  async component<T>(
+    kind: Kind,
+    { typeKey = 'type', prefix = '', defaultType }: { typeKey?: string; prefix?: string; defaultType?: string } = {},
+  ): Promise<Spec<T> | undefined> {
+    const scope = this.under(prefix);
+    const type = this.get(typeKey) ?? defaultType;
+    if (type === undefined) this.missing(typeKey);
+    const moduleUrl = type && resolveType(kind, type, this, typeKey);
+    if (!moduleUrl) {
+      scope.useAll();
+      return undefined;
+    }
+    const definition: Definition = await importDefinition(moduleUrl);
+    const settings = await scope.read(definition.settings);
+    this.reading.checks.push((topology) => definition.check?.(settings, scope, topology));
+    return { kind, type: definition.type, name: scope.prefix.split('.').at(-2) ?? '', moduleUrl, settings };
+  }
+
+  /** Warns about each key that no setting has asked for. `owner` completes "is not a setting of". */
+  warnOfUnused(owner: string): void {
+    const { prefix } = this;
+    const unused = this.keys().filter((key) => !this.#entry(key)?.used);
+    if (unused.length === 0) return;
+    const known = [...this.reading.askedKeys]
+      .filter((key) => key.startsWith(prefix))
+      .map((key) => key.slice(prefix.length));
+    for (const key of unused) this.warn(key, `is not a setting of ${owner} and is ignored.${didYouMean(key, known)}`);
+    this.useAll();
+  }
+
+  #entry(key: string): Entry | undefined {
+    return this.reading.entries.get(this.prefix + key);
+  }
+
+  #report(severity: 'error' | 'warning', key: string, message: string): void {
+    const { line } = this.#entry(key) ?? this.#entry('type') ?? this.#entry(this.keys()[0]) ?? {};
+    this.reading.problems.add(severity, line, `${this.prefix}${key} ${message}`);
+  }
+}

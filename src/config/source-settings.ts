@@ -1,0 +1,12 @@
+// Settings that several sources have.
+import type { Setting } from './definition.ts';
+import { setting } from './settings.ts';
+
+export const pollingBackoffSetting: Setting<undefined> = setting.ignored(
+  ['backoffSleepIncrement', 'maxBackoffSleep'],
+  'The source is woken when there is work or room.',
+);
+
+export function readBatchSizeSetting(fallback: number): Setting<number> {
+  return setting.batchSize('batchSize', { default: fallback, doc: 'Checked, but one put may cover many batches.' });
+}

@@ -1,0 +1,64 @@
+// A validated agent: plain data that can be sent to any thread.
+import type { Spec } from './definition.ts';
+
+/** How the agent was started. */
+export interface Launch {
+  readonly agentName: string;
+  readonly confFile: string;
+  readonly confDir: string | undefined;
+  readonly pluginsPath: readonly string[];
+  /** The -Dkey=value flags. */
+  readonly properties: Readonly<Record<string, string | undefined>>;
+  readonly env: Readonly<Record<string, string | undefined>>;
+  readonly home: string;
+  /** True under `check`, which must not run commands or change anything. */
+  readonly checkOnly: boolean;
+}
+
+export interface ChannelLimits {
+  /** Events. */
+  readonly capacity: number;
+  /** The most events that one sender's request may hold. */
+  readonly transactionCapacity: number;
+  /** How long a sender's request waits for room. */
+  readonly keepAliveMs: number;
+  /** Body bytes in shared memory: all of a memory channel, or what waits to enter a store. */
+  readonly byteLimit: number;
+  /** Whether what it has accepted outlives the process. */
+  readonly durable: boolean;
+}
+
+export interface ChannelNode {
+  readonly name: string;
+  readonly spec: Spec;
+  readonly limits: ChannelLimits;
+  /** Whether a store on a thread of its own holds the events, and not the ring alone. */
+  readonly stored: boolean;
+}
+
+export interface SourceNode {
+  readonly name: string;
+  readonly spec: Spec;
+  readonly channels: readonly string[];
+  readonly interceptors: readonly Spec[];
+  readonly selector: Spec;
+}
+
+export interface SinkNode {
+  readonly name: string;
+  readonly spec: Spec;
+  readonly channel: string;
+}
+
+export interface AgentSettings {
+  readonly shutdownSeconds: number;
+  readonly deadLetterDir: string;
+}
+
+export interface Topology {
+  readonly launch: Launch;
+  readonly settings: AgentSettings;
+  readonly sources: readonly SourceNode[];
+  readonly channels: readonly ChannelNode[];
+  readonly sinks: readonly SinkNode[];
+}
