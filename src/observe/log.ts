@@ -1,0 +1,64 @@
+export const LEVELS = ['trace', 'debug', 'info', 'warn', 'error', 'off'] as const;
+export type Level = (typeof LEVELS)[number];
+
+/** Where log lines go: the main thread's writer, or a port that leads to it. */
+export interface LogTarget {
+  readonly level: Level;
+  write(level: Level, name: string, messages: readonly string[]): void;
+  /** Resolves when everything written so far has left the process. */
+  flush(): Promise<void>;
+}
+
+const REPEAT_MS = 30_000;
+const MAX_TOPICS = 1024;
+
+export class Log {
+  readonly #target: LogTarget;
+  readonly #name: string;
+  readonly #topics = new Map<string, { loggedAtMs: number; skipped: number }>();
+
+  constructor(target: LogTarget, name: string) {
+    this.#target = target;
+    this.#name = name;
+  }
+
+  isEnabled(level: Level): boolean {
+    return LEVELS.indexOf(level) >= LEVELS.indexOf(this.#target.level);
+  }
+
+  write(level: Level, messages: readonly string[]): void {
+    if (this.isEnabled(level)) this.#target.write(level, this.#name, messages);
+  }
+
+  debug(message: string): void {
+    this.write('debug', [message]);
+  }
+
+  info(message: string): void {
+    this.write('info', [message]);
+  }
+
+  warn(message: string): void {
+    this.write('warn', [message]);
+  }
+
+  error(message: string): void {
+    this.write('error', [message]);
+  }
+
+  /** Logs at most one message on a topic in half a minute, and says how many it skipped. */
+  sparingly(level: Level, topic: string, message: string): void {
+    const last = this.#topics.get(topic);
+    if (last && Date.now() - last.loggedAtMs < REPEAT_MS) {
+      last.skipped++;
+      return;
+    }
+    if (this.#topics.size >= MAX_TOPICS) this.#topics.clear();
+    this.#topics.set(topic, { loggedAtMs: Date.now(), skipped: 0 });
+    this.write(level, [last?.skipped ? `${message} (${last.skipped} more like it since the last report)` : message]);
+  }
+
+  flush(): Promise<void> {
+    return this.#target.flush();
+  }
+}

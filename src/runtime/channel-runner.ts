@@ -1,0 +1,96 @@
+// Connects a channel's store to its three rings.
+import { type Claim, Consumer } from '../../native-free/ring/consumer.ts';
+import { Control, type RingMemory, Status } from '../../native-free/ring/layout.ts';
+import { Ring } from '../../native-free/ring/ring.ts';
+import { TrackingProducer } from '../../native-free/ring/tracking-producer.ts';
+import type { ChannelContext, ChannelStore, Commit, StoredPut } from '../component/channel.ts';
+import type { Context } from '../component/context.ts';
+import { decodeBatch } from '../event/encoding.ts';
+import { pack, unpack } from '../event/pack.ts';
+import { BatchRecord, publishWhenRoom } from './batch-ring.ts';
+import type { PutNote } from './channel-writer.ts';
+import { createComponent } from './context.ts';
+import { Turn } from './pace.ts';
+import type { ChannelPlan, Runner } from './plan.ts';
+
+const INTAKE_BYTES = 4 << 20;
+
+export interface ChannelRunner extends Runner {
+  /** The store, once it has everything that sources and sinks have sent so far. */
+  settledStore(): Promise<ChannelStore>;
+}
+
+/** Hands a ring's records to `handle` as they come, and commits them in order as its promises resolve. */
+async function pump(ring: Ring, handle: (claims: Claim[]) => Promise<void>, stopping: AbortSignal): Promise<void> {
+  const consumer = new Consumer(ring);
+  const turn = new Turn();
+  let committed: Promise<void> = Promise.resolve();
+  let failure: { error: unknown } | undefined;
+  const fail = (error: unknown): void => {
+    failure ??= { error };
+    ring.data.raise();
+  };
+  stopping.addEventListener('abort', () => ring.data.raise());
+  while (!failure) {
+    const seen = ring.data.read();
+    const claims = consumer.take(Number.POSITIVE_INFINITY, INTAKE_BYTES);
+    if (claims.length > 0) {
+      committed = Promise.all([committed, handle(claims)]).then(() => consumer.commit(claims));
+      committed.catch(fail);
+      if (turn.isOver) await turn.next();
+    } else if (stopping.aborted) break;
+    else await ring.data.changed(seen);
+  }
+  await committed;
+  consumer.close();
+}
+
+/** Resolves when the records that the ring holds now are done. */
+async function passed(ring: Ring): Promise<void> {
+  const last = (ring.load(Control.head) - 1) | 0;
+  for (let seen = ring.space.read(); ring.statusOf(last) !== Status.done; seen = ring.space.read()) {
+    await ring.space.changed(seen);
+  }
+}
+
+function readPut({ record }: Claim): StoredPut {
+  const [source, key, value = null] = unpack<PutNote>(record.note);
+  const cursor = key === undefined ? undefined : { key, value };
+  return { source, cursor, batch: decodeBatch(record.payload), encoded: record.payload };
+}
+
+export async function startRunner({ node, link, hasSinks }: ChannelPlan, context: Context): Promise<ChannelRunner> {
+  const { stopping } = context;
+  const puts = new Ring(link.puts);
+  const commits = new Ring(link.commits as RingMemory);
+  const takes = new TrackingProducer(new Ring(link.takes));
+  const feedTurn = new Turn();
+  stopping.addEventListener('abort', () => takes.ring.space.raise());
+  const channelContext: ChannelContext = {
+    ...context,
+    hasSinks,
+    async feed(batch, receipt) {
+      await publishWhenRoom(takes, new BatchRecord(batch, pack(receipt)), stopping);
+      if (feedTurn.isOver) await feedTurn.next();
+    },
+    report: (size, refusing) => puts.setStoreState(size, refusing),
+  };
+  const store = await createComponent<ChannelStore>(node.spec, channelContext);
+  const running = Promise.all([
+    pump(puts, (claims) => store.append(claims.map(readPut)), stopping),
+    pump(commits, (claims) => store.commit(claims.map(({ record }) => unpack<Commit>(record.note))), stopping),
+    store.run(),
+  ]).then(() => {});
+  return {
+    running,
+    stop: () => running,
+    async close() {
+      await store.close();
+      takes.close();
+    },
+    async settledStore() {
+      await Promise.all([passed(puts), passed(commits)]);
+      return store;
+    },
+  };
+}

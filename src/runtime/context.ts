@@ -1,0 +1,41 @@
+import { setMaxListeners } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Context } from '../component/context.ts';
+import { type Definition, importDefinition, type Spec } from '../config/definition.ts';
+import { Log, type LogTarget } from '../observe/log.ts';
+import { Meter } from '../observe/meter.ts';
+import { DeadLetterFiles } from './dead-letters.ts';
+import type { Plan } from './plan.ts';
+
+/** Node's timers fire at once when given more. */
+const MAX_TIMER_MS = 2 ** 31 - 1;
+
+export async function createComponent<T>(spec: Spec, context: Context): Promise<T> {
+  type Creatable = Definition & { create(settings: unknown, context: Context): T };
+  return (await importDefinition<Creatable>(spec.moduleUrl)).create(spec.settings, context);
+}
+
+export function createContext(plan: Plan, logTarget: LogTarget, stopping: AbortSignal): Context {
+  const { name } = plan.node;
+  const log = new Log(logTarget, name);
+  const meter = new Meter(plan.meter);
+  const deadLetters = new DeadLetterFiles(plan.settings.deadLetterDir, plan.launch.agentName, name);
+  setMaxListeners(0, stopping);
+  const context: Context = {
+    name,
+    launch: plan.launch,
+    log,
+    meter,
+    stopping,
+    sleep: (ms) => sleep(Math.min(ms, MAX_TIMER_MS), undefined, { signal: stopping }).catch(() => {}),
+    create: (spec) => createComponent(spec, context),
+    deadLetter(letters) {
+      if (letters.length === 0) return;
+      deadLetters.write(letters);
+      meter.counter('DeadLetterCount').add(letters.length);
+      const summary = `${letters.length} event(s) went to ${deadLetters.directory}: ${letters[0].reason}`;
+      log.sparingly('warn', 'dead letters', summary);
+    },
+  };
+  return context;
+}

@@ -1,0 +1,70 @@
+// What the supervisor and its workers say to each other.
+import type { RingMemory } from '../../native-free/ring/layout.ts';
+import type { AgentSettings, ChannelNode, Launch, SinkNode, SourceNode } from '../config/topology.ts';
+import type { Packable } from '../event/pack.ts';
+import type { Level } from '../observe/log.ts';
+
+export type Role = 'source' | 'channel' | 'sink';
+
+/** A channel's rings. Without a store, `puts` and `takes` are the same ring and there are no `commits`. */
+export interface ChannelLink {
+  readonly node: ChannelNode;
+  readonly puts: RingMemory;
+  readonly takes: RingMemory;
+  readonly commits: RingMemory | undefined;
+}
+
+interface BasePlan {
+  readonly launch: Launch;
+  readonly settings: AgentSettings;
+  readonly meter: SharedArrayBuffer;
+}
+
+export interface SourcePlan extends BasePlan {
+  readonly role: 'source';
+  readonly node: SourceNode;
+  readonly links: readonly ChannelLink[];
+  readonly cursors: ReadonlyMap<string, Packable>;
+}
+
+export interface SinkPlan extends BasePlan {
+  readonly role: 'sink';
+  readonly node: SinkNode;
+  readonly link: ChannelLink;
+  readonly cursor: Packable | undefined;
+}
+
+export interface ChannelPlan extends BasePlan {
+  readonly role: 'channel';
+  readonly node: ChannelNode;
+  readonly link: ChannelLink;
+  readonly hasSinks: boolean;
+}
+
+export type Plan = SourcePlan | SinkPlan | ChannelPlan;
+
+/** A component at work on its thread. */
+export interface Runner {
+  /** Rejects if the component has failed and must be created again. */
+  readonly running: Promise<void>;
+  /** Finishes the work in hand. */
+  stop(): Promise<void>;
+  /** Lets go of everything; also called when `stop` has not finished in time. */
+  close(): Promise<void>;
+}
+
+/** What the supervisor can ask of a worker. A worker's components share a role, so their names are unique. */
+export interface WorkerCalls {
+  start(plan: Plan, logLevel: Level): Promise<void>;
+  stop(name: string): Promise<void>;
+  close(name: string): Promise<void>;
+  sourceCursors(channel: string, source: string): Promise<ReadonlyMap<string, Packable>>;
+  sinkCursor(channel: string, sink: string): Promise<Packable | undefined>;
+}
+
+/** What a worker can ask of the supervisor. */
+export interface SupervisorCalls {
+  log(level: Level, name: string, messages: readonly string[]): void;
+  flushLog(): Promise<void>;
+  failed(name: string, cause: string): void;
+}

@@ -1,0 +1,242 @@
+import { monotonicMs } from '../../native-free/clock.ts';
+import { Queue } from '../../native-free/queue.ts';
+import type { Context } from '../component/context.ts';
+import { ChannelFullError, type Output, type Progress, type SourceCursor } from '../component/source.ts';
+import type { Batch } from '../event/batch.ts';
+import { cloneBatch } from '../event/encoding.ts';
+import type { Counter } from '../observe/meter.ts';
+import type { ChannelWriter } from './channel-writer.ts';
+import type { FanOut, Published, Share } from './fan-out.ts';
+import { changesSoon, Turn } from './pace.ts';
+
+/**
+ * A source that pulls lets its sinks catch up once it is this far ahead, so that memory stays small while they are
+ * fast. It waits only so long, so that a slow or dead sink still gets the whole channel as its buffer.
+ */
+const LEAD_BYTES = 4 << 20;
+const CATCH_UP_MS = 25;
+/** How often a sender that waits for a store's sync looks whether the store has started refusing. */
+const REFUSAL_CHECK_MS = 250;
+
+interface Job {
+  readonly mode: 'put' | 'send' | 'offer';
+  batch: Batch;
+  readonly progress: Progress | undefined;
+  readonly arrivedAtMs: number;
+  /** The events before `from` are published; those up to `to` are the slice in hand. */
+  from: number;
+  to: number;
+  shares: Share[] | undefined;
+  cursor: SourceCursor | undefined;
+  sliceSinceMs: number;
+  /** Each resolves when a store has synced a record of this job. */
+  readonly syncs: Promise<void>[];
+  resolve(value?: Promise<void>): void;
+  reject(error: unknown): void;
+}
+
+/** Queues a source's batches and publishes them in order, waiting for room without blocking the thread. */
+export class SourceOutput implements Output {
+  waitingBytes = 0;
+  readonly #fanOut: FanOut;
+  readonly #context: Context;
+  readonly #jobs = new Queue<Job>();
+  readonly #turn = new Turn();
+  #draining: Promise<void> | undefined;
+  #lastSafe: Promise<unknown> = Promise.resolve();
+  #closed = false;
+  readonly #counters: Record<'received' | 'accepted' | 'bytes' | 'batches' | 'batchesAccepted' | 'refused', Counter>;
+
+  constructor(fanOut: FanOut, context: Context) {
+    const { meter } = context;
+    this.#fanOut = fanOut;
+    this.#context = context;
+    this.#counters = {
+      received: meter.counter('EventReceivedCount'),
+      accepted: meter.counter('EventAcceptedCount'),
+      bytes: meter.counter('ByteCount'),
+      batches: meter.counter('AppendBatchReceivedCount'),
+      batchesAccepted: meter.counter('AppendBatchAcceptedCount'),
+      refused: meter.counter('ChannelWriteFail'),
+    };
+  }
+
+  async put<C extends SourceCursor>(batch: Batch, progress?: Progress<C>): Promise<void> {
+    await this.#enqueue('put', batch, progress);
+    for (const writer of this.#fanOut.writers) {
+      if (!writer.stored && !writer.lagging && writer.producer.heldWeight > LEAD_BYTES) await this.#letCatchUp(writer);
+    }
+    if (this.#turn.isOver) await this.#turn.next();
+  }
+
+  send(batch: Batch): Promise<void> {
+    return this.#enqueue('send', batch, undefined);
+  }
+
+  offer(batch: Batch): Promise<void> {
+    return this.#enqueue('offer', batch, undefined);
+  }
+
+  /** Resolves when nothing waits for room. */
+  async drained(): Promise<void> {
+    while (this.#draining) await this.#draining;
+  }
+
+  /** Reports what has become safe by now, and refuses what still waits. */
+  async close(): Promise<void> {
+    this.#closed = true;
+    this.#advance();
+    for (const { producer } of this.#fanOut.writers) {
+      producer.close();
+      producer.ring.space.raise();
+    }
+    await this.#turn.next();
+  }
+
+  #enqueue(mode: Job['mode'], batch: Batch, progress: Progress | undefined): Promise<void> {
+    return new Promise((resolve, reject) => {
+      const arrivedAtMs = monotonicMs();
+      const job: Job = {
+        mode,
+        batch,
+        progress,
+        arrivedAtMs,
+        from: 0,
+        to: 0,
+        shares: undefined,
+        cursor: undefined,
+        sliceSinceMs: 0,
+        syncs: [],
+        resolve,
+        reject,
+      };
+      this.#counters.received.add(batch.count);
+      this.#counters.batches.add();
+      this.waitingBytes += batch.bodyBytes + batch.count;
+      this.#jobs.push(job);
+      if (!this.#draining && !this.#advance()) return;
+      if (mode !== 'put') {
+        job.batch = cloneBatch(batch);
+        job.shares &&= this.#fanOut.detach(job.shares);
+      }
+      this.#draining ??= this.#drain();
+    });
+  }
+
+  async #drain(): Promise<void> {
+    const { meter } = this.#context;
+    const before = meter.enter('blocked');
+    // Let #enqueue note that this has started before it can end.
+    await undefined;
+    for (;;) {
+      const seen = this.#fanOut.writers.map(({ producer }) => producer.ring.space.read());
+      const blocked = this.#advance();
+      if (!blocked) break;
+      const { writer } = blocked;
+      const { space } = writer.producer.ring;
+      const seenHere = seen[this.#fanOut.writers.indexOf(writer)];
+      if (this.#turn.isOver) await this.#turn.next();
+      if (!changesSoon(space, seenHere, writer.limits.capacity))
+        await space.changed(seenHere, this.#patienceMs(blocked));
+    }
+    meter.enter(before);
+    this.#draining = undefined;
+  }
+
+  /** How much longer the first job may wait for room for `share`. */
+  #patienceMs({ writer, optional }: Share): number {
+    const job = this.#jobs.peek();
+    if (!job) return 0;
+    if (!optional && job.mode !== 'offer') return Number.POSITIVE_INFINITY;
+    return Math.max(0, (optional ? job.sliceSinceMs : job.arrivedAtMs) + writer.limits.keepAliveMs - monotonicMs());
+  }
+
+  /** Publishes until no job is left, or returns the share that has no room. */
+  #advance(): Share | undefined {
+    for (let job = this.#jobs.peek(); job; job = this.#jobs.peek()) {
+      try {
+        const blocked = this.#publishJob(job);
+        if (blocked) return blocked;
+        this.#counters.batchesAccepted.add();
+        job.resolve(job.syncs.length > 0 ? Promise.all(job.syncs).then(() => {}) : undefined);
+      } catch (error) {
+        this.#counters.refused.add();
+        job.reject(error);
+      }
+      this.waitingBytes -= job.batch.bodyBytes + job.batch.count;
+      this.#jobs.shift();
+    }
+    return undefined;
+  }
+
+  #publishJob(job: Job): Share | undefined {
+    if (this.#closed) throw new ChannelFullError('the source has stopped');
+    do {
+      job.shares ??= this.#shareNextSlice(job);
+      const outcome = this.#fanOut.publish(job.shares, job.sliceSinceMs);
+      if (!Array.isArray(outcome)) {
+        if (job.mode !== 'offer' || outcome.optional || this.#patienceMs(outcome) > 0) return outcome;
+        throw new ChannelFullError(`the channel ${outcome.writer.name} is full`);
+      }
+      this.#follow(job, outcome);
+      job.from = job.to;
+      job.shares = undefined;
+    } while (job.from < job.batch.count);
+    return undefined;
+  }
+
+  #shareNextSlice(job: Job): Share[] {
+    job.to = job.mode === 'offer' ? job.batch.count : job.from + this.#fanOut.sliceLength(job.batch, job.from);
+    job.cursor = job.progress?.cursorAfter(job.to);
+    const shares = this.#fanOut.share(job.batch.slice(job.from, job.to), job.cursor);
+    job.sliceSinceMs = monotonicMs();
+    for (const { writer, batch, optional } of job.mode === 'offer' ? shares : []) {
+      const limit = writer.limits.transactionCapacity;
+      if (optional || batch.count <= limit) continue;
+      throw new ChannelFullError(`${batch.count} events exceed the transactionCapacity of ${writer.name} (${limit})`);
+    }
+    return shares;
+  }
+
+  /** Counts a published slice and arranges for its source or sender to hear when it is safe. */
+  #follow(job: Job, published: readonly Published[]): void {
+    const { batch, from, to, progress, cursor } = job;
+    this.#counters.accepted.add(to - from);
+    this.#counters.bytes.add(batch.offsets[to] - batch.offsets[from] - (to - from));
+    this.#context.meter.time('putWait', monotonicMs() - job.sliceSinceMs, to - from);
+    if (progress && cursor) {
+      const done = published.map(({ writer, sequence }) => writer.producer.whenDone(sequence));
+      this.#lastSafe = Promise.all([this.#lastSafe, ...done]).then(() => progress.onSafe(cursor));
+    } else if (job.mode !== 'put') {
+      for (const record of published) if (record.writer.stored) job.syncs.push(this.#synced(record, job));
+    }
+  }
+
+  #synced({ writer, sequence }: Published, job: Job): Promise<void> {
+    const done = writer.producer.whenDone(sequence);
+    if (job.mode !== 'offer') return done;
+    return new Promise((resolve, reject) => {
+      const timer = setInterval(() => {
+        if (!writer.producer.ring.refusing || monotonicMs() - job.arrivedAtMs < writer.limits.keepAliveMs) return;
+        clearInterval(timer);
+        reject(new ChannelFullError(`the channel ${writer.name} cannot store events at present`));
+      }, REFUSAL_CHECK_MS);
+      void done.then(() => {
+        clearInterval(timer);
+        resolve();
+      });
+    });
+  }
+
+  async #letCatchUp({ producer }: ChannelWriter): Promise<void> {
+    const before = this.#context.meter.enter('blocked');
+    const deadlineMs = monotonicMs() + CATCH_UP_MS;
+    for (let leftMs = CATCH_UP_MS; leftMs > 0; leftMs = deadlineMs - monotonicMs()) {
+      const seen = producer.ring.space.read();
+      producer.reclaim();
+      if (producer.heldWeight <= LEAD_BYTES) break;
+      await producer.ring.space.changed(seen, leftMs);
+    }
+    this.#context.meter.enter(before);
+  }
+}

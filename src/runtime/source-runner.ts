@@ -1,0 +1,36 @@
+import type { Context } from '../component/context.ts';
+import type { Interceptor } from '../component/interceptor.ts';
+import type { Selector, SelectorContext } from '../component/selector.ts';
+import type { Source, SourceContext } from '../component/source.ts';
+import { ChannelWriter } from './channel-writer.ts';
+import { createComponent } from './context.ts';
+import { FanOut } from './fan-out.ts';
+import type { Runner, SourcePlan } from './plan.ts';
+import { SourceOutput } from './source-output.ts';
+
+export async function startRunner({ node, links, cursors }: SourcePlan, context: Context): Promise<Runner> {
+  const interceptors = await Promise.all(node.interceptors.map((spec) => createComponent<Interceptor>(spec, context)));
+  const selectorContext: SelectorContext = { ...context, channels: node.channels };
+  const selector = await createComponent<Selector>(node.selector, selectorContext);
+  const writers = links.map((link) => new ChannelWriter(link, node.name, context.meter));
+  const output = new SourceOutput(new FanOut(writers, interceptors, selector, context), context);
+  const sourceContext: SourceContext = { ...context, output, cursors };
+  const source = await createComponent<Source>(node.spec, sourceContext).catch(async (error) => {
+    await output.close();
+    throw error;
+  });
+  const running = (async () => source.run?.())().finally(() => context.meter.enter('starved'));
+  return {
+    running,
+    async stop() {
+      await source.stop?.();
+      await running.catch(() => {});
+      await output.drained();
+    },
+    async close() {
+      await output.close();
+      await source.close?.();
+      for (const interceptor of interceptors) await interceptor.close?.();
+    },
+  };
+}

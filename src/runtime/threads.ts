@@ -1,0 +1,47 @@
+import { availableParallelism } from 'node:os';
+import type { Role } from './plan.ts';
+import { Thread, type ThreadListener } from './thread.ts';
+
+/** Places components on threads: a store gets its own, and sources or sinks share once they outnumber the cores. */
+export class Threads {
+  readonly #load = new Map<Thread, number>();
+  readonly #listenerFor: (thread: Thread) => ThreadListener;
+
+  /** `early` threads were started ahead of time, so that they boot while the config is read. */
+  constructor(listenerFor: (thread: Thread) => ThreadListener, early: readonly Thread[]) {
+    this.#listenerFor = listenerFor;
+    for (const thread of early) this.#adopt(thread);
+  }
+
+  acquire(role: Role): Thread {
+    const peers = [...this.#load].filter(([thread]) => thread.role === role).sort(([, a], [, b]) => a - b);
+    const [quietest, load] = peers[0] ?? [];
+    const mustShare = role !== 'channel' && peers.length >= availableParallelism();
+    const thread = quietest && (load === 0 || mustShare) ? quietest : this.#adopt(new Thread(role));
+    this.#load.set(thread, (this.#load.get(thread) ?? 0) + 1);
+    return thread;
+  }
+
+  release(thread: Thread): void {
+    const load = this.#load.get(thread);
+    if (load) this.#load.set(thread, load - 1);
+  }
+
+  /** Call when a thread has exited. */
+  forget(thread: Thread): void {
+    this.#load.delete(thread);
+  }
+
+  /** Ends the threads that host nothing. */
+  async endIdle(): Promise<void> {
+    const idle = [...this.#load].filter(([, load]) => load === 0).map(([thread]) => thread);
+    for (const thread of idle) this.forget(thread);
+    await Promise.all(idle.map(({ worker }) => worker.terminate()));
+  }
+
+  #adopt(thread: Thread): Thread {
+    thread.listen(this.#listenerFor(thread));
+    this.#load.set(thread, 0);
+    return thread;
+  }
+}

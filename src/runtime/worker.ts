@@ -1,0 +1,59 @@
+// The entry of every worker thread: hosts the components that the supervisor gives it.
+import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
+import type { Context } from '../component/context.ts';
+import { messageOf } from '../errors.ts';
+import type { LogTarget } from '../observe/log.ts';
+import { Calls } from './calls.ts';
+import type { ChannelRunner } from './channel-runner.ts';
+import { createContext } from './context.ts';
+import type { Plan, Role, Runner, SupervisorCalls, WorkerCalls } from './plan.ts';
+
+interface RunnerModule {
+  startRunner(plan: Plan, context: Context): Promise<Runner>;
+}
+
+// Loading starts at once, while the supervisor may still be reading the config.
+const runnerModule: Promise<RunnerModule> = import(`./${workerData as Role}-runner.js`);
+const hosted = new Map<string, { runner: Runner; stopping: AbortController }>();
+
+function settledStore(channel: string): ReturnType<ChannelRunner['settledStore']> {
+  const runner = hosted.get(channel)?.runner as ChannelRunner | undefined;
+  if (!runner) throw new Error(`the channel ${channel} is not open`);
+  return runner.settledStore();
+}
+
+const host: WorkerCalls = {
+  async start(plan, level) {
+    const { name } = plan.node;
+    const logTarget: LogTarget = {
+      level,
+      write: (...entry) => supervisor.tell('log', ...entry),
+      flush: () => supervisor.call('flushLog'),
+    };
+    const stopping = new AbortController();
+    const context = createContext(plan, logTarget, stopping.signal);
+    const runner = await (await runnerModule).startRunner(plan, context).catch((error) => {
+      stopping.abort();
+      throw error;
+    });
+    hosted.set(name, { runner, stopping });
+    runner.running.catch((error) => {
+      if (!stopping.signal.aborted) supervisor.tell('failed', name, messageOf(error));
+    });
+  },
+  async stop(name) {
+    hosted.get(name)?.stopping.abort();
+    await hosted.get(name)?.runner.stop();
+  },
+  async close(name) {
+    const component = hosted.get(name);
+    hosted.delete(name);
+    component?.stopping.abort();
+    await component?.runner.close();
+  },
+  sourceCursors: async (channel, source) => (await settledStore(channel)).sourceCursors?.(source) ?? new Map(),
+  sinkCursor: async (channel, sink) => (await settledStore(channel)).sinkCursor?.(sink),
+};
+
+// The port's listener also keeps the thread alive, which Atomics.waitAsync would not.
+const supervisor: Calls<SupervisorCalls> = new Calls(parentPort as MessagePort, host);
