@@ -1,0 +1,19 @@
+import { defineInterceptor } from '../component/interceptor.ts';
+import { setting } from '../config/settings.ts';
+
+export default defineInterceptor({
+  type: 'static',
+  aliases: ['org.apache.flume.interceptor.StaticInterceptor$Builder'],
+  summary: 'Adds a header with a fixed value.',
+  settings: {
+    key: setting.string('key', { default: 'key', doc: "The header's name." }),
+    value: setting.string('value', { default: 'value', doc: 'Its value.' }),
+    preserveExisting: setting.boolean('preserveExisting', {
+      default: true,
+      doc: 'Keep a value that an event already has.',
+    }),
+  },
+  create: ({ key, value, preserveExisting }) => ({
+    intercept: (batch) => (preserveExisting ? batch.withDefault(key, value) : batch.withHeader(key, value)),
+  }),
+});

@@ -1,0 +1,177 @@
+import { appendFileSync, closeSync, existsSync, fdatasync, openSync, readFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { promisify } from 'node:util';
+import { makeDirectorySynced, replaceFile } from '../../native-free/durable-files.ts';
+import type { Progress, SourceContext, SourceCursor } from '../component/source.ts';
+import { messageOf } from '../errors.ts';
+import { EMPTY_BATCH } from '../event/batch.ts';
+import type { Packable } from '../event/pack.ts';
+
+const JOURNAL_VERSION = 1;
+const COMPACT_AFTER_BYTES = 1 << 20;
+
+/** The epoch ties a cursor in a channel to this journal; the sequence tells whether the journal has it already. */
+type Stamped<Mark> = [epoch: string, sequence: number, mark: Mark];
+
+interface Cursor<Mark extends Packable> extends SourceCursor {
+  readonly value: Stamped<Mark> | null;
+}
+
+/** Only has to differ from earlier epochs of the same journal; node:crypto would add to every start. */
+function newEpoch(): string {
+  return Date.now().toString(36) + Math.random().toString(36).slice(2, 8);
+}
+
+/** A line that a crash has torn ends the journal. */
+function* parseLines(text: string): Generator<unknown> {
+  for (const line of text.split('\n')) {
+    try {
+      yield JSON.parse(line);
+    } catch {
+      return;
+    }
+  }
+}
+
+/**
+ * How far a file source has safely got in each of its files. A mark is appended as soon as its events are safe, so a
+ * killed agent repeats little; behind a durable channel, the cursors logged there make up the rest, so it repeats nothing.
+ */
+export class CursorJournal<Mark extends Packable> {
+  readonly marks = new Map<string, Mark>();
+  readonly #path: string;
+  readonly #context: SourceContext;
+  #epoch: string = newEpoch();
+  #issued = 0;
+  #safe = 0;
+  readonly #unwritten = new Map<string, Mark | null>();
+  #fd: number | undefined;
+  #bytesUntilCompaction = 0;
+  #isClosed = false;
+
+  constructor(path: string, context: SourceContext) {
+    this.#path = path;
+    this.#context = context;
+    if (existsSync(path)) this.#load(readFileSync(path, 'utf8'));
+    const journaled = this.#safe;
+    for (const [key, value] of context.cursors) {
+      const [epoch, sequence, mark] = value as Stamped<Mark>;
+      if (epoch !== this.#epoch || sequence <= journaled) continue;
+      this.marks.set(key, mark);
+      this.#safe = Math.max(this.#safe, sequence);
+    }
+    this.#issued = this.#safe;
+  }
+
+  /** Disowns all marks, also those in the channel. Only before `open`. */
+  startAfresh(): void {
+    this.marks.clear();
+    this.#epoch = newEpoch();
+  }
+
+  /** Syncs the marks as they stand. Nothing may be put before this. */
+  open(): void {
+    makeDirectorySynced(dirname(this.#path));
+    this.#compact();
+  }
+
+  /** Has the channel drop the cursors that no mark stands for any more. */
+  async forgetStrays(): Promise<void> {
+    for (const key of this.#context.cursors.keys()) if (!this.marks.has(key)) await this.forget(key);
+  }
+
+  /** For `Output.put`: `markAfter` gives the mark that follows the first `count` events. */
+  progress(key: string, markAfter: (count: number) => Mark | null, onSafe?: () => void): Progress<Cursor<Mark>> {
+    return {
+      cursorAfter: (count) => {
+        const mark = markAfter(count);
+        return { key, value: mark === null ? null : [this.#epoch, ++this.#issued, mark] };
+      },
+      onSafe: ({ value }) => {
+        this.#safe = value?.[1] ?? this.#safe;
+        this.set(key, value?.[2] ?? null);
+        onSafe?.();
+      },
+    };
+  }
+
+  /** Drops a mark once everything before it is safe. */
+  forget(key: string): Promise<void> {
+    return this.#context.output.put(
+      EMPTY_BATCH,
+      this.progress(key, () => null),
+    );
+  }
+
+  /** Records a mark that waits for no events. */
+  set(key: string, mark: Mark | null): void {
+    this.#apply(key, mark);
+    if (this.#unwritten.size === 0) setImmediate(() => this.#tryFlush());
+    this.#unwritten.set(key, mark);
+  }
+
+  async sync(): Promise<void> {
+    this.#flush();
+    await promisify(fdatasync)(this.#fd as number).catch((error) => {
+      // EBADF: a compaction, which syncs too, closed the file meanwhile.
+      if (error.code !== 'EBADF') throw error;
+    });
+  }
+
+  close(): void {
+    this.#isClosed = true;
+    this.#compact();
+    closeSync(this.#fd as number);
+  }
+
+  #load(text: string): void {
+    const [header, ...appends] = parseLines(text) as Iterable<never>;
+    const { version, epoch } = (header ?? {}) as { version?: number; epoch: string };
+    if (version === undefined) throw new Error(`${this.#path} is damaged; remove it to start without it`);
+    if (version !== JOURNAL_VERSION)
+      throw new Error(`${this.#path} has format ${version}, which this release cannot read`);
+    this.#epoch = epoch;
+    for (const [sequence, changes] of appends as [number, [string, Mark | null][]][]) {
+      this.#safe = sequence;
+      for (const [key, mark] of changes) this.#apply(key, mark);
+    }
+  }
+
+  #apply(key: string, mark: Mark | null): void {
+    if (mark === null) this.marks.delete(key);
+    else this.marks.set(key, mark);
+  }
+
+  #tryFlush(): void {
+    try {
+      if (!this.#isClosed) this.#flush();
+    } catch (error) {
+      this.#context.log.sparingly('error', 'journal', `Positions cannot be saved: ${messageOf(error)}`);
+    }
+  }
+
+  /** One line holds all changes up to a sequence number, so that they count together or not at all. */
+  #flush(): void {
+    const changes = [...this.#unwritten];
+    this.#unwritten.clear();
+    const budget = this.#bytesUntilCompaction;
+    if (budget <= 0) this.#compact();
+    else if (changes.length > 0) {
+      const line = `${JSON.stringify([this.#safe, changes])}\n`;
+      // A failed append may leave half a line, so it is followed by a compaction.
+      this.#bytesUntilCompaction = 0;
+      appendFileSync(this.#fd as number, line);
+      this.#bytesUntilCompaction = budget - line.length;
+    }
+  }
+
+  #compact(): void {
+    const header = JSON.stringify({ version: JOURNAL_VERSION, epoch: this.#epoch });
+    const text = `${header}\n${JSON.stringify([this.#safe, [...this.marks]])}\n`;
+    replaceFile(this.#path, text);
+    const previous = this.#fd;
+    this.#fd = openSync(this.#path, 'a');
+    if (previous !== undefined) closeSync(previous);
+    this.#bytesUntilCompaction = COMPACT_AFTER_BYTES + text.length * 2;
+  }
+}

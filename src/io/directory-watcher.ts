@@ -1,0 +1,40 @@
+import { type FSWatcher, watch } from 'node:fs';
+import { join } from 'node:path';
+
+/** Hints that a file has changed (`isRename` if it came or went). Hints can be missed, so callers also poll. */
+export class DirectoryWatcher {
+  readonly #watchers = new Map<string, FSWatcher>();
+  readonly #onChange: (path: string, isRename: boolean) => void;
+
+  constructor(onChange: (path: string, isRename: boolean) => void) {
+    this.#onChange = onChange;
+  }
+
+  /** Watches exactly these directories from now on. */
+  follow(directories: ReadonlySet<string>): void {
+    for (const directory of this.#watchers.keys()) if (!directories.has(directory)) this.#drop(directory);
+    for (const directory of directories) {
+      if (this.#watchers.has(directory)) continue;
+      try {
+        const watcher = watch(directory, (type, name) =>
+          this.#onChange(join(directory, name ?? ''), type === 'rename'),
+        );
+        this.#watchers.set(
+          directory,
+          watcher.on('error', () => this.#drop(directory)),
+        );
+      } catch {
+        // Polling covers a directory that is missing, or beyond the system's limit of watches.
+      }
+    }
+  }
+
+  close(): void {
+    this.follow(new Set());
+  }
+
+  #drop(directory: string): void {
+    this.#watchers.get(directory)?.close();
+    this.#watchers.delete(directory);
+  }
+}

@@ -1,0 +1,114 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { addAbortSignal, type Readable } from 'node:stream';
+import { defineSource, type SourceContext } from '../../component/source.ts';
+import { charsetSetting } from '../../config/charset.ts';
+import { setting } from '../../config/settings.ts';
+import { readBatchSizeSetting } from '../../config/source-settings.ts';
+import { codeOf, messageOf } from '../../errors.ts';
+import { SPLIT_COUNTER } from '../../event/lines.ts';
+import { type Transcoder, transcodersFrom } from '../../io/transcoder.ts';
+import { outputLines } from './output-lines.ts';
+import { signalTree } from './process-tree.ts';
+
+/** How long a command has to end after SIGTERM, and its pipe to close after SIGKILL. */
+const EXIT_GRACE_MS = 1500;
+
+async function logLines(stream: Readable, transcode: Transcoder, { log }: SourceContext): Promise<void> {
+  for await (const batch of outputLines(stream, transcode, () => {})) {
+    log.write(
+      'info',
+      [...batch].map(({ body }) => `stderr: ${body}`),
+    );
+    await log.flush();
+  }
+}
+
+/** Resolves to how the command ended, once all that it printed is in the channels. */
+async function runOnce(
+  [program, ...args]: string[],
+  logStdErr: boolean,
+  transcoder: () => Transcoder,
+  context: SourceContext,
+): Promise<string> {
+  const { meter, output, stopping } = context;
+  const child = spawn(program, args, { stdio: ['pipe', 'pipe', logStdErr ? 'pipe' : 'ignore'] });
+  const exited = new Promise<string>((resolve) =>
+    child.on('exit', (code, signal) => resolve(signal ?? `status ${code}`)),
+  );
+  await once(child, 'spawn');
+  const abandon = new AbortController();
+  const signal = (name: NodeJS.Signals): void => {
+    if (child.exitCode === null && child.signalCode === null) signalTree(child.pid as number, name);
+  };
+  let isPutting = false;
+  let killTimer: NodeJS.Timeout | undefined;
+  const terminate = (): void => {
+    signal('SIGTERM');
+    // A daemon that the command left behind may hold the pipe open for ever.
+    killTimer = setInterval(() => {
+      signal('SIGKILL');
+      if (!isPutting) abandon.abort();
+    }, EXIT_GRACE_MS);
+  };
+  if (stopping.aborted) terminate();
+  stopping.addEventListener('abort', terminate);
+  try {
+    if (child.stderr) logLines(child.stderr, transcoder(), context).catch(() => {});
+    const stdout = addAbortSignal(abandon.signal, child.stdout as Readable);
+    for await (const batch of outputLines(stdout, transcoder(), () => meter.counter(SPLIT_COUNTER).add())) {
+      isPutting = true;
+      meter.enter('working');
+      await output.put(batch);
+      meter.enter('starved');
+      isPutting = false;
+    }
+  } catch (error) {
+    signal('SIGKILL');
+    if (!abandon.signal.aborted) throw error;
+  } finally {
+    await exited;
+    clearInterval(killTimer);
+    stopping.removeEventListener('abort', terminate);
+  }
+  return exited;
+}
+
+export default defineSource({
+  type: 'exec',
+  aliases: ['org.apache.flume.source.ExecSource'],
+  summary:
+    'Runs a command and makes an event of each line it prints. While the channel is full, the pipe holds it back.',
+  settings: {
+    command: setting.string('command', { doc: 'Split at blanks, unless there is a `shell`.' }),
+    shell: setting.list('shell', { optional: true, doc: 'Runs the command as a script, as in `/bin/sh -c`.' }),
+    restart: setting.boolean('restart', { default: false, doc: 'Run it again when it ends.' }),
+    restartMs: setting.int('restartThrottle', { default: 10000, min: 0, doc: 'Milliseconds to wait before that.' }),
+    logStdErr: setting.boolean('logStdErr', { default: false, doc: 'Log what it prints on standard error.' }),
+    charset: charsetSetting('charset', { default: 'UTF-8', doc: 'The encoding of its output; events are UTF-8.' }),
+    batchSize: readBatchSizeSetting(20),
+    unused: setting.ignored(['batchTimeout'], 'Lines are put as soon as they are read.'),
+  },
+  async create({ command, shell, restart, restartMs, logStdErr, charset }, context) {
+    const { log, stopping } = context;
+    const argv = shell ? [...shell, command] : command.split(/\s+/);
+    const transcoder = await transcodersFrom(charset);
+    return {
+      async run() {
+        do {
+          try {
+            const outcome = await runOnce(argv, logStdErr, transcoder, context);
+            // The arguments are left out: they may hold a password.
+            if (!stopping.aborted)
+              log.sparingly(outcome === 'status 0' ? 'info' : 'warn', outcome, `${argv[0]} ended with ${outcome}.`);
+          } catch (error) {
+            if (codeOf(error) === undefined) throw error;
+            context.meter.counter('EventReadFail').add();
+            log.sparingly('error', 'spawn', `${argv[0]} cannot be run: ${messageOf(error)}`);
+          }
+          if (restart) await context.sleep(restartMs);
+        } while (restart && !stopping.aborted);
+      },
+    };
+  },
+});

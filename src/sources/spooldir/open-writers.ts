@@ -1,0 +1,48 @@
+import { constants, lstatSync, readdirSync, readlinkSync } from 'node:fs';
+
+/** At most this share of the time goes into looking. */
+const PAUSE_PER_SCAN_MS = 20;
+
+function attempt<T>(action: () => T): T | undefined {
+  try {
+    return action();
+  } catch {
+    // Processes and descriptors come and go, other users' are closed to us, and only Linux has /proc.
+    return undefined;
+  }
+}
+
+/** Finds the files below a directory that a process on this machine has open for writing. */
+export class OpenWriters {
+  readonly #directory: string;
+  #paths = new Set<string>();
+  #scannedAt = 0;
+  #nextScanAt = 0;
+
+  /** `directory` is a real path, without links. */
+  constructor(directory: string) {
+    this.#directory = directory;
+  }
+
+  /** False once a look after the file's last change has found no writer. */
+  mayBeWriting(realPath: string, changedAt: number): boolean {
+    const isCleared = (): boolean => this.#scannedAt > changedAt && !this.#paths.has(realPath);
+    if (!isCleared() && Date.now() >= this.#nextScanAt) this.#scan();
+    return !isCleared();
+  }
+
+  #scan(): void {
+    this.#scannedAt = Date.now();
+    this.#paths = new Set();
+    for (const pid of attempt(() => readdirSync('/proc'))?.filter((name) => /^\d+$/.test(name)) ?? []) {
+      for (const fd of attempt(() => readdirSync(`/proc/${pid}/fd`)) ?? []) {
+        const link = `/proc/${pid}/fd/${fd}`;
+        const path = attempt(() => readlinkSync(link));
+        // The link's own permission bits show how the file was opened.
+        if (path?.startsWith(this.#directory) && (attempt(() => lstatSync(link).mode) ?? 0) & constants.S_IWUSR)
+          this.#paths.add(path);
+      }
+    }
+    this.#nextScanAt = Date.now() + (Date.now() - this.#scannedAt) * PAUSE_PER_SCAN_MS;
+  }
+}

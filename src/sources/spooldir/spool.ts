@@ -1,0 +1,95 @@
+import { existsSync, readdirSync, renameSync, type Stats, statSync, unlinkSync, writeFileSync } from 'node:fs';
+import { dirname, join, relative } from 'node:path';
+import { makeDirectorySynced } from '../../../native-free/durable-files.ts';
+import { messageOf } from '../../errors.ts';
+import type { Log } from '../../observe/log.ts';
+
+export interface SpoolSettings {
+  readonly directory: string;
+  /** Absolute. */
+  readonly trackerDir: string;
+  readonly suffix: string;
+  readonly deletePolicy: 'never' | 'immediate';
+  readonly trackingPolicy: 'rename' | 'tracker_dir';
+  readonly include: RegExp;
+  readonly ignore: RegExp;
+  readonly recursive: boolean;
+  readonly order: 'oldest' | 'youngest' | 'random';
+}
+
+export interface Candidate {
+  readonly path: string;
+  readonly stats: Stats;
+}
+
+/** The directory: which files wait in it, and how one is marked as done. */
+export class Spool {
+  /** Those that the last listing looked at. */
+  directories = new Set<string>();
+  readonly #settings: SpoolSettings;
+  readonly #log: Log;
+
+  constructor(settings: SpoolSettings, log: Log) {
+    this.#settings = settings;
+    this.#log = log;
+  }
+
+  /** In the order in which they are to be read. */
+  list(): Candidate[] {
+    const { directory, order } = this.#settings;
+    const candidates: Candidate[] = [];
+    this.directories = new Set();
+    this.#collect(directory, candidates);
+    const rank = ({ stats }: Candidate): number =>
+      order === 'random' ? Math.random() : stats.mtimeMs * (order === 'oldest' ? 1 : -1);
+    return candidates
+      .map((candidate) => ({ candidate, rank: rank(candidate) }))
+      .sort((a, b) => a.rank - b.rank || (a.candidate.path < b.candidate.path ? -1 : 1))
+      .map(({ candidate }) => candidate);
+  }
+
+  /** Returns the directory that must be synced for this to outlast a power cut. */
+  complete(path: string): string {
+    const { deletePolicy, trackingPolicy, suffix } = this.#settings;
+    if (deletePolicy === 'immediate') unlinkSync(path);
+    else if (trackingPolicy === 'tracker_dir') {
+      const marker = this.#markerOf(path);
+      makeDirectorySynced(dirname(marker));
+      writeFileSync(marker, '');
+      return dirname(marker);
+    } else {
+      let target = path + suffix;
+      for (let copy = 1; existsSync(target); copy++) target = `${path}.${copy}${suffix}`;
+      if (target !== path + suffix)
+        this.#log.warn(`The name ${path} was used before; this file is completed as ${target}.`);
+      renameSync(path, target);
+    }
+    return dirname(path);
+  }
+
+  #markerOf(path: string): string {
+    const { directory, trackerDir, suffix } = this.#settings;
+    return join(trackerDir, relative(directory, path) + suffix);
+  }
+
+  #collect(directory: string, candidates: Candidate[]): void {
+    const { suffix, include, ignore, recursive, trackingPolicy, trackerDir } = this.#settings;
+    try {
+      const entries = readdirSync(directory, { withFileTypes: true });
+      this.directories.add(directory);
+      for (const entry of entries) {
+        const { name } = entry;
+        if (name.startsWith('.') || (name.endsWith(suffix) && !entry.isDirectory()) || ignore.test(name)) continue;
+        const path = join(directory, name);
+        if (entry.isDirectory()) {
+          if (recursive && path !== trackerDir) this.#collect(path, candidates);
+        } else if (include.test(name) && !(trackingPolicy === 'tracker_dir' && existsSync(this.#markerOf(path)))) {
+          const stats = statSync(path, { throwIfNoEntry: false });
+          if (stats?.isFile()) candidates.push({ path, stats });
+        }
+      }
+    } catch (error) {
+      this.#log.sparingly('error', directory, `${directory} cannot be listed: ${messageOf(error)}`);
+    }
+  }
+}

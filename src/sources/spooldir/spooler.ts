@@ -1,0 +1,245 @@
+import { closeSync, existsSync, fstatSync, openSync, realpathSync, type Stats, statSync } from 'node:fs';
+import { basename } from 'node:path';
+import { Doorbell } from '../../../native-free/doorbell.ts';
+import { syncDirectoryAsync } from '../../../native-free/durable-files.ts';
+import type { Chunk, Deserializer, InputFile } from '../../component/deserializer.ts';
+import type { SourceContext } from '../../component/source.ts';
+import { codeOf, messageOf } from '../../errors.ts';
+import { EMPTY_BATCH } from '../../event/batch.ts';
+import type { CursorJournal } from '../../io/cursor-journal.ts';
+import { DirectoryWatcher } from '../../io/directory-watcher.ts';
+import { tailAt } from '../../io/fingerprint.ts';
+import { OpenWriters } from './open-writers.ts';
+import { type Candidate, Spool, type SpoolSettings } from './spool.ts';
+import { type Mark, positionAfter, resume } from './spooled-file.ts';
+
+/** A file is complete once it has not changed for a while: a longer while if it has been seen to grow. */
+const SETTLE_MS = { dropped: 1000, growing: 5000 };
+/** Up to this age, a file is also not complete while a process has it open for writing. */
+const WRITER_CHECK_MS = 10 * 60_000;
+const RETRY_MS = 5000;
+/** Listing takes at most a tenth of the time while files arrive, and a five-hundredth while none does. */
+const PAUSE_PER_LISTING_MS = { hinted: 10, idle: 500 };
+const MAX_POLL_MS = 10_000;
+
+export interface SpoolerSettings extends SpoolSettings, Pick<InputFile, 'charset' | 'onDecodeError'> {
+  readonly fileHeader: boolean;
+  readonly fileHeaderKey: string;
+  readonly basenameHeader: boolean;
+  readonly basenameHeaderKey: string;
+  readonly pollMs: number;
+}
+
+interface FileState {
+  /** How far it has been read, which is ahead of how far it is safe. */
+  mark: Mark | undefined;
+  stats: Stats;
+  changedAt: number;
+  hasGrown: boolean;
+  /** It is left alone until then, or until it changes. */
+  restsUntil: number;
+  /** Read to its end, and waiting for its events to be safe. */
+  isFinishing: boolean;
+}
+
+function isSameVersion(a: Stats, b: Stats): boolean {
+  return a.ino === b.ino && a.size === b.size && a.mtimeMs === b.mtimeMs;
+}
+
+/** Reads each file as far as it goes, and completes it once it has stopped growing and its events are safe. */
+export class Spooler {
+  readonly #settings: SpoolerSettings;
+  readonly #deserializer: Deserializer;
+  readonly #journal: CursorJournal<Mark>;
+  readonly #context: SourceContext;
+  readonly #spool: Spool;
+  readonly #files = new Map<string, FileState>();
+  readonly #bell: Doorbell;
+  readonly #watcher = new DirectoryWatcher((_, isRename) => isRename && this.#bell.ring());
+  #writers: OpenWriters | undefined;
+  /** Files that are completed but whose marks must stay until that is synced, with the directories to sync. */
+  readonly #completed = new Map<string, string>();
+
+  constructor(
+    settings: SpoolerSettings,
+    deserializer: Deserializer,
+    journal: CursorJournal<Mark>,
+    context: SourceContext,
+  ) {
+    this.#settings = settings;
+    this.#deserializer = deserializer;
+    this.#journal = journal;
+    this.#context = context;
+    this.#spool = new Spool(settings, context.log);
+    this.#bell = new Doorbell(context.stopping);
+  }
+
+  async run(): Promise<void> {
+    const { meter, stopping } = this.#context;
+    await this.#journal.forgetStrays();
+    while (!stopping.aborted) {
+      meter.enter('working');
+      await this.#forgetCompleted();
+      const listedAt = performance.now();
+      const candidates = this.#spool.list();
+      const listingMs = performance.now() - listedAt;
+      this.#watcher.follow(this.#spool.directories);
+      for (const candidate of candidates) if (!stopping.aborted) await this.#serve(candidate);
+      await this.#forgetVanished(candidates);
+      meter.enter('starved');
+      const restedMs = performance.now() - listedAt;
+      await this.#context.sleep(Math.min(this.#settings.pollMs, listingMs * PAUSE_PER_LISTING_MS.hinted - restedMs));
+      const idleMs = this.#files.size > 0 ? 0 : Math.min(MAX_POLL_MS, listingMs * PAUSE_PER_LISTING_MS.idle);
+      await this.#bell.wait(Math.max(this.#settings.pollMs, idleMs));
+    }
+  }
+
+  close(): void {
+    this.#watcher.close();
+  }
+
+  async #serve({ path, stats }: Candidate): Promise<void> {
+    if (this.#completed.has(path)) return;
+    let file = this.#files.get(path);
+    if (!file) {
+      const changedAt = Math.min(Date.now(), stats.mtimeMs);
+      file = {
+        mark: this.#journal.marks.get(path),
+        stats,
+        changedAt,
+        hasGrown: false,
+        restsUntil: 0,
+        isFinishing: false,
+      };
+      this.#files.set(path, file);
+    } else if (file.isFinishing || (isSameVersion(file.stats, stats) && Date.now() < file.restsUntil)) return;
+
+    let fd: number | undefined;
+    try {
+      fd = openSync(path, 'r');
+      await this.#read(path, fd, file);
+    } catch (error) {
+      if (codeOf(error) !== 'ENOENT') this.#setAside(path, file, error);
+    } finally {
+      if (fd !== undefined) closeSync(fd);
+    }
+  }
+
+  async #read(path: string, fd: number, file: FileState): Promise<void> {
+    const { output, stopping } = this.#context;
+    const { charset, onDecodeError } = this.#settings;
+    const decoder = await this.#deserializer.open({ path, fd, charset, onDecodeError });
+    const shared = this.#headersOf(path);
+    let mark = resume(file.mark, fd, fstatSync(fd));
+    let isComplete = false;
+    let hasWaited = false;
+    while (!stopping.aborted) {
+      const chunk = await decoder.read(mark.offset, isComplete);
+      if (chunk) {
+        file.mark = mark = await this.#put(path, fd, mark, chunk, shared);
+        continue;
+      }
+      const wasComplete: boolean = isComplete;
+      const waitMs = this.#msUntilComplete(path, file, fstatSync(fd));
+      isComplete = waitMs <= 0;
+      if (isComplete && wasComplete) {
+        file.isFinishing = true;
+        file.mark = { ...mark, finishedAt: file.stats.mtimeMs };
+        const finalMark = file.mark;
+        return output.put(
+          EMPTY_BATCH,
+          this.#journal.progress(
+            path,
+            () => finalMark,
+            () => this.#complete(path, file),
+          ),
+        );
+      }
+      if (isComplete) continue;
+      // A short wait for the rest of a file that was just dropped keeps its events ahead of the next file's.
+      if (file.hasGrown || hasWaited || mark.offset === file.stats.size) return;
+      await this.#context.sleep(waitMs + 1);
+      hasWaited = true;
+    }
+  }
+
+  async #put(path: string, fd: number, mark: Mark, chunk: Chunk, shared: [string, string][]): Promise<Mark> {
+    const skipped = Math.min(mark.skip, chunk.batch.count);
+    const batch = shared.reduce((events, [name, value]) => events.withHeader(name, value), chunk.batch.slice(skipped));
+    const markAfter = (count: number): Mark => {
+      const { offset, skip } = positionAfter(mark, chunk, skipped + count);
+      return { ...mark, offset, skip, tail: tailAt(fd, offset) ?? null };
+    };
+    await this.#context.output.put(batch, this.#journal.progress(path, markAfter));
+    return markAfter(batch.count);
+  }
+
+  #msUntilComplete(path: string, file: FileState, stats: Stats): number {
+    if (!isSameVersion(file.stats, stats)) {
+      file.hasGrown ||= stats.size > file.stats.size;
+      file.stats = stats;
+      file.changedAt = Date.now();
+    }
+    const quietMs = Date.now() - file.changedAt;
+    const leftMs = (file.hasGrown ? SETTLE_MS.growing : SETTLE_MS.dropped) - quietMs;
+    if (quietMs > WRITER_CHECK_MS) return 0;
+    if (leftMs > 0) return leftMs;
+    this.#writers ??= new OpenWriters(realpathSync(this.#settings.directory));
+    return this.#writers.mayBeWriting(realpathSync(path), file.changedAt) ? SETTLE_MS.dropped : 0;
+  }
+
+  #complete(path: string, file: FileState): void {
+    file.isFinishing = false;
+    try {
+      const stats = statSync(path, { throwIfNoEntry: false });
+      if (!stats || !isSameVersion(file.stats, stats)) return;
+      this.#completed.set(path, this.#spool.complete(path));
+      this.#files.delete(path);
+      this.#context.meter.counter('CompletedFileCount').add();
+    } catch (error) {
+      this.#setAside(path, file, error);
+    }
+  }
+
+  /** A system error may pass, so the file is tried again; bad content stays bad until the file changes. */
+  #setAside(path: string, file: FileState, error: unknown): void {
+    const isPassing = /^E[A-Z]+$/.test(codeOf(error) ?? '');
+    file.restsUntil = isPassing ? Date.now() + RETRY_MS : Number.POSITIVE_INFINITY;
+    this.#context.meter.counter('EventReadFail').add();
+    this.#context.log.sparingly('error', path, `${path} is left in place: ${messageOf(error)}`);
+  }
+
+  async #forgetCompleted(): Promise<void> {
+    const completed = [...this.#completed];
+    for (const directory of new Set(this.#completed.values()))
+      if (existsSync(directory)) await syncDirectoryAsync(directory);
+    for (const [path] of completed) {
+      this.#completed.delete(path);
+      await this.#forget(path);
+    }
+  }
+
+  async #forgetVanished(candidates: readonly Candidate[]): Promise<void> {
+    if (this.#spool.directories.size === 0) return;
+    const present = new Set(candidates.map(({ path }) => path));
+    for (const path of new Set([...this.#files.keys(), ...this.#journal.marks.keys()])) {
+      if (!present.has(path) && !this.#completed.has(path) && !this.#files.get(path)?.isFinishing)
+        await this.#forget(path);
+    }
+  }
+
+  /** The journal's mark goes at once, so that a new file of the same name cannot inherit it. */
+  #forget(path: string): Promise<void> {
+    this.#files.delete(path);
+    this.#journal.set(path, null);
+    return this.#journal.forget(path);
+  }
+
+  #headersOf(path: string): [string, string][] {
+    const { fileHeader, fileHeaderKey, basenameHeader, basenameHeaderKey } = this.#settings;
+    const headers: [string, string][] = [];
+    if (fileHeader) headers.push([fileHeaderKey, path]);
+    if (basenameHeader) headers.push([basenameHeaderKey, basename(path)]);
+    return headers;
+  }
+}
