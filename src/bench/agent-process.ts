@@ -1,0 +1,74 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { UserError } from '../errors.ts';
+import type { Report } from '../runtime/report.ts';
+import type { AgentConfig } from './workload.ts';
+
+export const LAUNCHER: string = fileURLToPath(new URL('../../../bin/flume-ng', import.meta.url));
+const KEPT_OUTPUT = 4000;
+
+export function writeConfig(path: string, name: string, config: AgentConfig): void {
+  const lines = Object.entries(config).map(
+    ([key, value]) => `${name}.${key} = ${String(value).replaceAll('\\', '\\\\')}\n`,
+  );
+  writeFileSync(path, lines.join(''));
+}
+
+/** A real agent in a process of its own. */
+export class AgentProcess {
+  readonly child: ChildProcess;
+  readonly #reportFile: string;
+  readonly #closed: Promise<unknown>;
+  #output = '';
+
+  constructor(dir: string, name: string, config: AgentConfig) {
+    const confFile = join(dir, `${name}.conf`);
+    writeConfig(confFile, name, { deadLetterDir: join(dir, 'dead-letter'), ...config });
+    this.#reportFile = join(dir, `${name}.report.json`);
+    const args = [
+      ...process.execArgv,
+      LAUNCHER,
+      'agent',
+      '-n',
+      name,
+      '-f',
+      confFile,
+      `-Dmillrace.report=${this.#reportFile}`,
+    ];
+    this.child = spawn(process.execPath, args, { stdio: ['ignore', 'pipe', 'pipe'] });
+    this.#closed = once(this.child, 'close');
+    for (const stream of [this.child.stdout, this.child.stderr]) {
+      stream?.on('data', (chunk) => {
+        this.#output = (this.#output + chunk).slice(-KEPT_OUTPUT);
+      });
+    }
+  }
+
+  get hasStarted(): boolean {
+    this.assertRunning();
+    return this.#output.includes('] Started ');
+  }
+
+  get recentOutput(): string {
+    return this.#output;
+  }
+
+  assertRunning(): void {
+    if (this.child.exitCode !== null || this.child.signalCode !== null)
+      throw new UserError(`The agent ended:\n${this.#output}`);
+  }
+
+  async stop(): Promise<Report> {
+    this.child.kill('SIGTERM');
+    await this.#closed;
+    return JSON.parse(readFileSync(this.#reportFile, 'utf8'));
+  }
+
+  async kill(): Promise<void> {
+    this.child.kill('SIGKILL');
+    await this.#closed;
+  }
+}

@@ -1,0 +1,49 @@
+// Watches and checks what a benchmark writes.
+import { readdirSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { UserError } from '../errors.ts';
+import { type Digest, digestOf } from './digest.ts';
+
+const POLL_MS = 4;
+const STALL_MS = 30_000;
+
+export function outputFiles(directory: string): string[] {
+  const files = readdirSync(directory, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
+  return files
+    .map((entry) => join(entry.parentPath, entry.name))
+    .sort((a, b) => a.localeCompare(b, 'en', { numeric: true }));
+}
+
+/** When the first and the last expected byte appeared, by `performance.now`. `onPoll` may throw to give up. */
+export async function awaitOutput(
+  directory: string,
+  expectedBytes: number,
+  onPoll: (share: number) => void,
+): Promise<{ firstAt: number; lastAt: number }> {
+  let firstAt: number | undefined;
+  let bytes = 0;
+  for (let grewAt = performance.now(); ; ) {
+    const polledAt = performance.now();
+    const size = outputFiles(directory).reduce(
+      (sum, path) => sum + (statSync(path, { throwIfNoEntry: false })?.size ?? 0),
+      0,
+    );
+    const now = performance.now();
+    if (size > 0) firstAt ??= now;
+    if (size >= expectedBytes) return { firstAt: firstAt ?? now, lastAt: now };
+    if (size > bytes) [bytes, grewAt] = [size, now];
+    if (now - grewAt > STALL_MS) throw new UserError(`The output stopped at ${bytes} of ${expectedBytes} bytes.`);
+    onPoll(size / expectedBytes);
+    // Watching many files must not take a core from the agent.
+    await sleep(Math.max(POLL_MS, (now - polledAt) * 20));
+  }
+}
+
+export async function verifyOutput(directory: string, expected: Digest, unordered: boolean): Promise<void> {
+  const actual = await digestOf(outputFiles(directory));
+  if (actual.events !== expected.events)
+    throw new UserError(`${actual.events} events arrived, not ${expected.events}.`);
+  if (actual.unordered !== expected.unordered) throw new UserError('The events that arrived differ from those sent.');
+  if (!unordered && actual.ordered !== expected.ordered) throw new UserError('The events arrived out of order.');
+}

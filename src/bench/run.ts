@@ -1,0 +1,100 @@
+import { mkdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { UserError } from '../errors.ts';
+import { type Percentiles, percentilesOf } from '../observe/percentiles.ts';
+import type { Report } from '../runtime/report.ts';
+import { AgentProcess } from './agent-process.ts';
+import { digestOf } from './digest.ts';
+import { awaitOutput, verifyOutput } from './output.ts';
+import type { AgentConfig, Setup, Workload } from './workload.ts';
+
+export interface RunOptions extends Omit<Setup, 'outputDir'> {
+  /** Added to the config of the last agent. */
+  readonly overrides?: AgentConfig;
+  onProgress?(phase: string, share?: number): void;
+}
+
+export interface Result {
+  /** Those read, whether or not a filter dropped them. */
+  readonly events: number;
+  readonly eventsDelivered: number;
+  readonly seconds: number;
+  readonly eventsPerSecond: number;
+  readonly megabytesPerSecond: number;
+  readonly firstEventMs: number;
+  /** Of all agents together. */
+  readonly cpuSeconds: number;
+  /** Of the largest agent. */
+  readonly peakMemoryMiB: number;
+  /** From put to take. */
+  readonly latencyMs: Percentiles | undefined;
+  readonly reports: readonly Report[];
+}
+
+async function whenStarted(agents: readonly AgentProcess[]): Promise<void> {
+  while (!agents.every((agent) => agent.hasStarted)) await sleep(5);
+}
+
+/** Runs a workload once through real agents, and rejects unless the output is right. */
+export async function runWorkload(workload: Workload, options: RunOptions): Promise<Result> {
+  const { dir, input, overrides, onProgress } = options;
+  const outputDir = join(dir, 'out');
+  mkdirSync(outputDir, { recursive: true });
+  onProgress?.('preparing');
+  const flow = await workload.prepare({ ...options, outputDir });
+  const sent = { events: 0, bytes: 0 };
+  const expected = await digestOf([input], (line) => {
+    sent.events++;
+    sent.bytes += line.length + 1;
+    return flow.expect ? flow.expect(line) : line;
+  });
+  if (expected.events === 0) throw new UserError('No line of the input would reach the output.');
+
+  const agents: AgentProcess[] = [];
+  try {
+    const configs = Object.entries(flow.agents);
+    let startedAt = 0;
+    for (const [name, config] of configs) {
+      await whenStarted(agents);
+      startedAt = performance.now();
+      agents.push(
+        new AgentProcess(dir, name, agents.length === configs.length - 1 ? { ...config, ...overrides } : config),
+      );
+    }
+    if (flow.drive) {
+      await whenStarted(agents);
+      startedAt = performance.now();
+    }
+    const watching = awaitOutput(outputDir, expected.bytes, (share) => {
+      for (const agent of agents) agent.assertRunning();
+      onProgress?.('running', share);
+    });
+    const [{ firstAt, lastAt }] = await Promise.all([watching, flow.drive?.()]);
+    const reports: Report[] = [];
+    for (const agent of agents.toReversed()) reports.unshift(await agent.stop());
+    onProgress?.('verifying');
+    await verifyOutput(outputDir, expected, flow.unordered ?? false);
+
+    const seconds = (lastAt - startedAt) / 1000;
+    const sinks = reports.flatMap(({ components }) => components).filter(({ role }) => role === 'sink');
+    return {
+      events: sent.events,
+      eventsDelivered: expected.events,
+      seconds,
+      eventsPerSecond: sent.events / seconds,
+      megabytesPerSecond: sent.bytes / 1e6 / seconds,
+      firstEventMs: firstAt - startedAt,
+      cpuSeconds: reports.reduce((sum, report) => sum + report.cpuSeconds, 0),
+      peakMemoryMiB: Math.max(...reports.map((report) => report.peakMemoryMiB)),
+      latencyMs: percentilesOf(sinks.flatMap(({ timings }) => timings.residence)),
+      reports,
+    };
+  } finally {
+    await Promise.all(agents.map((agent) => agent.kill()));
+  }
+}
+
+export function median<T>(items: readonly T[], measure: (item: T) => number): T {
+  return items.toSorted((a, b) => measure(a) - measure(b))[items.length >> 1];
+}

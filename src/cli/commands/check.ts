@@ -1,0 +1,43 @@
+import { agentNames, loadAgent } from '../../config/load.ts';
+import { Problems } from '../../config/problems.ts';
+import { readProperties } from '../../config/properties.ts';
+import type { Launch, Topology } from '../../config/topology.ts';
+import { SecretMask } from '../../observe/secrets.ts';
+import type { Command } from '../command.ts';
+import { LAUNCH_USAGE, launchOf, parseAgentFlags } from '../launch.ts';
+
+function outline({ launch, sources, channels, sinks }: Topology): string {
+  const list = (nodes: readonly { name: string; spec: { type: string } }[]): string =>
+    nodes.map(({ name, spec }) => `${name} (${spec.type})`).join(', ') || 'none';
+  return `${launch.agentName} is valid. Sources: ${list(sources)}. Channels: ${list(channels)}. Sinks: ${list(sinks)}.`;
+}
+
+/** Every agent in the file. A file without any gets a made-up one, whose loading explains what is wrong. */
+function agentsIn(file: string): string[] {
+  const entries = readProperties(new Problems(file));
+  const names = entries ? agentNames(entries) : [];
+  return names.length > 0 ? names : ['NAME'];
+}
+
+export async function check(launch: Launch): Promise<number> {
+  const mask = new SecretMask();
+  const lines = new Set<string>();
+  let status = 0;
+  for (const agentName of launch.agentName ? [launch.agentName] : agentsIn(launch.confFile)) {
+    const { topology, problems, secrets } = await loadAgent({ ...launch, agentName });
+    mask.add(secrets);
+    for (const { severity, text } of problems.describe()) lines.add(`${severity}: ${text}`);
+    if (topology) lines.add(outline(topology));
+    else status = 1;
+  }
+  for (const line of lines) console.log(mask.apply(line));
+  return status;
+}
+
+export default {
+  summary: 'Validate a config without touching anything.',
+  usage: `check -f FILE [-n NAME] [options]
+${LAUNCH_USAGE}
+Without -n, every agent in the file is checked. The exit status is 1 if there is an error.`,
+  run: (args) => check(launchOf(parseAgentFlags(args), true)),
+} satisfies Command;
