@@ -3,33 +3,40 @@ import { createReadStream } from 'node:fs';
 import { crc32 } from 'node:zlib';
 
 export interface Digest {
+  /** Lines read, before any is dropped. */
+  eventsRead: number;
+  bytesRead: number;
   events: number;
   bytes: number;
-  /** Checksums of the lines: one that depends on their order and one that does not. */
-  ordered: number;
-  unordered: number;
+  checksum: number;
 }
 
 /** What a line of the input should become, as latin1 and without its line feed; undefined if it is dropped. */
 export type Expectation = (line: string) => string | undefined;
 
+export interface DigestOptions {
+  readonly expect?: Expectation;
+  /** Makes the checksum the same for any order of the lines. */
+  readonly unordered?: boolean;
+}
+
 /** An unfinished last line is left out. */
-export async function digestOf(paths: readonly string[], expect: Expectation = (line) => line): Promise<Digest> {
-  const digest: Digest = { events: 0, bytes: 0, ordered: 0, unordered: 0 };
+export async function digestOf(paths: readonly string[], { expect, unordered }: DigestOptions = {}): Promise<Digest> {
+  const digest: Digest = { eventsRead: 0, bytesRead: 0, events: 0, bytes: 0, checksum: 0 };
   for (const path of paths) {
     let rest = '';
-    for await (const chunk of createReadStream(path, { encoding: 'latin1', highWaterMark: 1 << 20 })) {
-      const lines = (rest + chunk).split('\n');
-      rest = lines.pop() as string;
-      for (const original of lines) {
-        const line = expect(original);
-        if (line === undefined) continue;
-        const checksum = crc32(line);
-        digest.events++;
-        digest.bytes += line.length + 1;
-        digest.ordered = (Math.imul(digest.ordered, 31) + checksum) | 0;
-        digest.unordered = (digest.unordered + checksum) | 0;
-      }
+    for await (const chunk of createReadStream(path, { encoding: 'latin1', highWaterMark: 96 << 10 })) {
+      const read = (rest + chunk).split('\n');
+      rest = read.pop() as string;
+      digest.eventsRead += read.length;
+      digest.bytesRead += chunk.length;
+      const lines = expect ? read.map(expect).filter((line) => line !== undefined) : read;
+      if (lines.length === 0) continue;
+      const bytes = Buffer.from(`${lines.join('\n')}\n`, 'latin1');
+      digest.events += lines.length;
+      digest.bytes += bytes.length;
+      if (unordered) for (const line of lines) digest.checksum = (digest.checksum + crc32(line)) | 0;
+      else digest.checksum = crc32(bytes, digest.checksum);
     }
   }
   return digest;

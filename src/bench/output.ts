@@ -41,9 +41,9 @@ export async function awaitOutput(
 }
 
 export async function verifyOutput(directory: string, expected: Digest, unordered: boolean): Promise<void> {
-  const actual = await digestOf(outputFiles(directory));
+  const actual = await digestOf(outputFiles(directory), { unordered });
   if (actual.events !== expected.events)
     throw new UserError(`${actual.events} events arrived, not ${expected.events}.`);
-  if (actual.unordered !== expected.unordered) throw new UserError('The events that arrived differ from those sent.');
-  if (!unordered && actual.ordered !== expected.ordered) throw new UserError('The events arrived out of order.');
+  if (actual.checksum !== expected.checksum)
+    throw new UserError('The events differ from those sent, or their order does.');
 }

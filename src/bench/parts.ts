@@ -37,8 +37,10 @@ export function taildir(setup: Setup): AgentConfig {
   return taildirOf(linkInput(setup), 'input', setup);
 }
 
+export const withoutBom = (line: string): string => (line.startsWith('\xef\xbb\xbf') ? line.slice(3) : line);
+
 /** What taildir makes of a line. */
-export const asTailed: Expectation = (line) => line.replace(/^\xef\xbb\xbf|\r$/g, '');
+export const asTailed: Expectation = (line) => withoutBom(line.endsWith('\r') ? line.slice(0, -1) : line);
 
 /** Divides the input into about `parts` files, `part-0` onwards, in a new directory. */
 export async function divideInput({ dir, input }: Setup, parts: number): Promise<string> {

@@ -43,12 +43,7 @@ export async function runWorkload(workload: Workload, options: RunOptions): Prom
   mkdirSync(outputDir, { recursive: true });
   onProgress?.('preparing');
   const flow = await workload.prepare({ ...options, outputDir });
-  const sent = { events: 0, bytes: 0 };
-  const expected = await digestOf([input], (line) => {
-    sent.events++;
-    sent.bytes += line.length + 1;
-    return flow.expect ? flow.expect(line) : line;
-  });
+  const expected = await digestOf([input], flow);
   if (expected.events === 0) throw new UserError('No line of the input would reach the output.');
 
   const agents: AgentProcess[] = [];
@@ -79,11 +74,11 @@ export async function runWorkload(workload: Workload, options: RunOptions): Prom
     const seconds = (lastAt - startedAt) / 1000;
     const sinks = reports.flatMap(({ components }) => components).filter(({ role }) => role === 'sink');
     return {
-      events: sent.events,
+      events: expected.eventsRead,
       eventsDelivered: expected.events,
       seconds,
-      eventsPerSecond: sent.events / seconds,
-      megabytesPerSecond: sent.bytes / 1e6 / seconds,
+      eventsPerSecond: expected.eventsRead / seconds,
+      megabytesPerSecond: expected.bytesRead / 1e6 / seconds,
       firstEventMs: firstAt - startedAt,
       cpuSeconds: reports.reduce((sum, report) => sum + report.cpuSeconds, 0),
       peakMemoryMiB: Math.max(...reports.map((report) => report.peakMemoryMiB)),

@@ -7,11 +7,11 @@ export async function inScratch<T>(parent: string | undefined, work: (dir: strin
   const dir = mkdtempSync(join(resolve(parent ?? tmpdir()), 'millrace-bench-'));
   const remove = (): void => rmSync(dir, { recursive: true, force: true, maxRetries: 5 });
   const interrupt = (): never => process.exit(130);
-  process.once('exit', remove).once('SIGINT', interrupt);
+  process.once('exit', remove).once('SIGINT', interrupt).once('SIGTERM', interrupt);
   try {
     return await work(dir);
   } finally {
-    process.off('exit', remove).off('SIGINT', interrupt);
+    process.off('exit', remove).off('SIGINT', interrupt).off('SIGTERM', interrupt);
     remove();
   }
 }

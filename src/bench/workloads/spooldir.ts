@@ -1,4 +1,4 @@
-import { fileRoll, linkInput, memoryChannel, oneFlow } from '../parts.ts';
+import { fileRoll, linkInput, memoryChannel, oneFlow, withoutBom } from '../parts.ts';
 import type { Workload } from '../workload.ts';
 
 export default {
@@ -7,7 +7,7 @@ export default {
     const source = { type: 'spooldir', spoolDir: linkInput(setup), batchSize: setup.batchSize };
     return {
       agents: { a1: oneFlow(source, memoryChannel(setup), fileRoll(setup)) },
-      expect: (line) => line.replace(/^\xef\xbb\xbf/, ''),
+      expect: withoutBom,
     };
   },
 } satisfies Workload;

@@ -1,0 +1,112 @@
+// The other programs that `npm run bench` races, each set up as it runs fastest.
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { writeConfig } from '../src/bench/agent-process.ts';
+import type { Flow } from '../src/bench/workload.ts';
+
+export const RACES = ['tail', 'durable', 'filter', 'syslog', 'hop'] as const;
+export type Race = (typeof RACES)[number];
+
+export interface Track {
+  readonly race: Race;
+  readonly dir: string;
+  readonly input: string;
+  readonly outputDir: string;
+  /** Millrace's own flow, which is a Flume config too. */
+  readonly flow: Flow;
+  /** Where the flow's first agent listens, if it does. */
+  readonly port: number | undefined;
+}
+
+export interface Peer {
+  readonly races: readonly Race[];
+  /** The commands, in the order in which they start. */
+  commands(program: string, track: Track): string[][];
+}
+
+const DROPPED = 'INFO|DEBUG';
+
+function written(dir: string, name: string, lines: readonly (string | false)[]): string {
+  writeFileSync(join(dir, name), `${lines.filter(Boolean).join('\n')}\n`);
+  return join(dir, name);
+}
+
+export const copy: Peer = {
+  races: ['tail'],
+  commands: (program, { input, outputDir }) => [[program, `if=${input}`, `of=${join(outputDir, 'copy')}`, 'bs=1M']],
+};
+
+export const rsyslog: Peer = {
+  races: ['tail', 'filter', 'syslog'],
+  commands(program, { race, dir, input, outputDir, port }) {
+    const config = written(dir, 'rsyslog.conf', [
+      `global(workDirectory="${dir}" maxMessageSize="64k" parser.escapeControlCharactersOnReceive="off")`,
+      `module(load="${race === 'syslog' ? 'imptcp' : 'imfile'}")`,
+      `template(name="body" type="string" string="${race === 'syslog' ? '%syslogtag%%msg%' : '%msg%'}\\n")`,
+      'ruleset(name="flow" queue.type="FixedArray" queue.size="100000" queue.dequeueBatchSize="10000") {',
+      race === 'filter' && `if re_match($msg, "${DROPPED}") then stop`,
+      `action(type="omfile" file="${outputDir}/out" template="body" ioBufferSize="1m")`,
+      '}',
+      race === 'syslog'
+        ? `input(type="imptcp" address="127.0.0.1" port="${port}" ruleset="flow")`
+        : `input(type="imfile" file="${input}" tag="t" ruleset="flow")`,
+    ]);
+    return [[program, '-n', '-f', config, '-i', join(dir, 'pid')]];
+  },
+};
+
+export const fluentBit: Peer = {
+  races: ['tail', 'durable', 'filter', 'syslog'],
+  commands(program, { race, dir, input, outputDir, port }) {
+    const section = (name: string, ...settings: (string | false)[]): string =>
+      [`[${name}]`, ...settings.filter(Boolean)].join('\n  ');
+    const parsers = written(dir, 'parsers.conf', [
+      section(
+        'PARSER',
+        'name bsd',
+        'format regex',
+        'regex ^<(?<pri>[0-9]+)>(?<time>.{15}) (?<host>[^ ]*) (?<log>.*)$',
+        'time_key time',
+        'time_format %b %d %H:%M:%S',
+      ),
+    ]);
+    const storage =
+      race === 'durable' ? [`storage.path ${dir}/storage`, 'storage.sync full', 'storage.checksum on'] : [];
+    const source =
+      race === 'syslog'
+        ? ['name syslog', 'mode tcp', 'listen 127.0.0.1', `port ${port}`, 'parser bsd']
+        : ['name tail', `path ${input}`, 'read_from_head on'];
+    const config = written(dir, 'fluent-bit.conf', [
+      section('SERVICE', 'flush 0.05', 'log_level error', `parsers_file ${parsers}`, ...storage),
+      section(
+        'INPUT',
+        ...source,
+        'threaded on',
+        'buffer_chunk_size 1M',
+        'buffer_max_size 1M',
+        race === 'durable' && 'storage.type filesystem',
+      ),
+      race === 'filter' && section('FILTER', 'name grep', 'match *', `exclude log ${DROPPED}`),
+      section(
+        'OUTPUT',
+        'name file',
+        'match *',
+        `path ${outputDir}`,
+        'file out',
+        'format template',
+        'template {log}',
+        'workers 1',
+      ),
+    ]);
+    return [[program, '-c', config]];
+  },
+};
+
+export const flume: Peer = {
+  races: RACES,
+  commands: (program, { dir, flow }) =>
+    Object.entries(flow.agents).map(([name, config]) => {
+      writeConfig(join(dir, `${name}.conf`), name, config);
+      return [program, 'agent', '-n', name, '-f', join(dir, `${name}.conf`)];
+    }),
+};

@@ -1,0 +1,78 @@
+// `npm run bench`: the same work through Millrace and its peers, taking turns in one run.
+import { existsSync } from 'node:fs';
+import { parseArgs } from 'node:util';
+import { BENCH_OPTIONS, BENCH_USAGE, countOf, prepareInput, sizesOf } from '../src/bench/options.ts';
+import { median, runWorkload } from '../src/bench/run.ts';
+import { inScratch } from '../src/bench/scratch.ts';
+import { showProgress, whole } from '../src/bench/table.ts';
+import { loadWorkload } from '../src/bench/workload.ts';
+import { copy, fluentBit, flume, type Peer, RACES, type Race, rsyslog } from './peers.ts';
+import { type Lap, runPeer } from './run-peer.ts';
+
+const DEBIAN_RSYSLOG = '/usr/sbin/rsyslogd';
+const USAGE = `npm run bench -- [${RACES.join('|')}]... [options]
+  --fluent-bit PROGRAM   race Fluent Bit too
+  --flume LAUNCHER       race Flume too
+  --rsyslog PROGRAM      where rsyslogd is (${DEBIAN_RSYSLOG}, if installed); empty leaves it out
+${BENCH_USAGE}`;
+
+const { values: flags, positionals } = parseArgs({
+  allowPositionals: true,
+  options: {
+    ...BENCH_OPTIONS,
+    'fluent-bit': { type: 'string' },
+    flume: { type: 'string' },
+    rsyslog: { type: 'string', default: existsSync(DEBIAN_RSYSLOG) ? DEBIAN_RSYSLOG : '' },
+    help: { type: 'boolean' },
+  },
+});
+const races = (positionals.length > 0 ? positionals : ['tail']) as Race[];
+if (flags.help || !races.every((race) => RACES.includes(race))) {
+  console.log(USAGE);
+  process.exit(flags.help ? 0 : 1);
+}
+
+const peers: [name: string, peer: Peer, program: string | undefined][] = [
+  ['plain copy', copy, 'dd'],
+  ['Fluent Bit', fluentBit, flags['fluent-bit']],
+  ['rsyslog', rsyslog, flags.rsyslog],
+  ['Flume', flume, flags.flume],
+];
+
+async function race(name: Race, root: string, input: string): Promise<Map<string, Lap>> {
+  const workload = await loadWorkload(name);
+  const setup = { ...sizesOf(flags), input };
+  const runners = new Map<string, (dir: string) => Promise<Lap>>([
+    ['Millrace', (dir) => runWorkload(workload, { ...setup, dir })],
+  ]);
+  for (const [peerName, peer, program] of peers) {
+    if (program && peer.races.includes(name))
+      runners.set(peerName, (dir) => runPeer(peer, program, name, workload, { ...setup, dir }));
+  }
+  const laps = new Map([...runners.keys()].map((runner) => [runner, [] as Lap[]]));
+  for (let run = 1; run <= countOf('runs', flags.runs ?? '3'); run++) {
+    for (const [runner, start] of runners) {
+      showProgress(`${name}: ${runner}, run ${run}`);
+      laps.get(runner)?.push(await inScratch(root, start));
+    }
+  }
+  showProgress();
+  return new Map([...laps].map(([runner, results]) => [runner, median(results, (lap) => lap.eventsPerSecond)]));
+}
+
+await inScratch(flags.dir, async (root) => {
+  const input = prepareInput(flags, root);
+  for (const name of races) {
+    const laps = await race(name, root, input);
+    const ours = (laps.get('Millrace') as Lap).eventsPerSecond;
+    for (const [program, { eventsPerSecond, peakMemoryMiB }] of laps) {
+      const ratio = ours / eventsPerSecond;
+      const memory = peakMemoryMiB ? `${whole(peakMemoryMiB).padStart(6)} MiB` : ''.padEnd(10);
+      const lead = program === 'Millrace' ? '' : `   Millrace is ${ratio.toFixed(2)}x`;
+      const row = `${name.padEnd(9)}${program.padEnd(11)}${whole(eventsPerSecond).padStart(11)} events/s${memory}${lead}`;
+      console.log(
+        flags.json ? JSON.stringify({ workload: name, program, eventsPerSecond, peakMemoryMiB, ratio }) : row,
+      );
+    }
+  }
+});

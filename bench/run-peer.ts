@@ -1,0 +1,82 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync, mkdirSync, readFileSync } from 'node:fs';
+import { connect } from 'node:net';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { digestOf } from '../src/bench/digest.ts';
+import { awaitOutput, outputFiles } from '../src/bench/output.ts';
+import type { Setup, Workload } from '../src/bench/workload.ts';
+import type { Peer, Race } from './peers.ts';
+
+const LISTEN_ATTEMPTS = 600;
+
+export interface Lap {
+  readonly eventsPerSecond: number;
+  /** Undefined for a program that has ended by then. */
+  readonly peakMemoryMiB: number | undefined;
+}
+
+async function whenListening(port: number): Promise<void> {
+  for (let attempt = 1; ; attempt++) {
+    const socket = connect(port, '127.0.0.1');
+    try {
+      await once(socket, 'connect');
+      socket.end();
+      return;
+    } catch (error) {
+      if (attempt === LISTEN_ATTEMPTS) throw error;
+      await sleep(50);
+    }
+  }
+}
+
+function peakMemoryOf({ pid }: ChildProcess): number {
+  const status = existsSync(`/proc/${pid}/status`) ? readFileSync(`/proc/${pid}/status`, 'latin1') : '';
+  return Number(/VmHWM:\s*(\d+)/.exec(status)?.[1] ?? 0) / 1024;
+}
+
+/** Has a peer do a workload's job, on the same clock as Millrace, and counts its output. */
+export async function runPeer(
+  peer: Peer,
+  program: string,
+  race: Race,
+  workload: Workload,
+  setup: Omit<Setup, 'outputDir'>,
+): Promise<Lap> {
+  const { dir, input } = setup;
+  const outputDir = join(dir, 'out');
+  mkdirSync(outputDir);
+  const flow = await workload.prepare({ ...setup, outputDir });
+  const expected = await digestOf([input], flow);
+  const listensOn = Object.values(flow.agents)[0]['sources.r1.port'];
+  const port = listensOn === undefined ? undefined : Number(listensOn);
+  const children: ChildProcess[] = [];
+  const ended: Promise<unknown>[] = [];
+  try {
+    let startedAt = 0;
+    for (const [command, ...args] of peer.commands(program, { race, dir, input, outputDir, flow, port })) {
+      if (port && children.length > 0) await whenListening(port);
+      startedAt = performance.now();
+      const child = spawn(command, args, { cwd: dir, stdio: 'ignore' });
+      await once(child, 'spawn');
+      children.push(child);
+      ended.push(once(child, 'exit'));
+    }
+    if (port && flow.drive) {
+      await whenListening(port);
+      startedAt = performance.now();
+    }
+    const watching = awaitOutput(outputDir, expected.bytes, () => {
+      if (children.some(({ exitCode }) => exitCode)) throw new Error(`${program} failed`);
+    });
+    const [{ lastAt }] = await Promise.all([watching, flow.drive?.()]);
+    const peakMemoryMiB = Math.max(...children.map(peakMemoryOf)) || undefined;
+    const { events } = await digestOf(outputFiles(outputDir));
+    if (events !== expected.events) throw new Error(`${program} wrote ${events} lines, not ${expected.events}`);
+    return { eventsPerSecond: expected.eventsRead / ((lastAt - startedAt) / 1000), peakMemoryMiB };
+  } finally {
+    for (const child of children) child.kill('SIGKILL');
+    await Promise.all(ended);
+  }
+}
