@@ -2,29 +2,15 @@
 import { fstatSync } from 'node:fs';
 import { inflateRawSync } from 'node:zlib';
 import { uncompress } from 'snappyjs';
+import { ByteReader } from '../../native-free/byte-reader.ts';
 import { readAt } from '../io/file-window.ts';
+import { readBytesMap } from './avro-binary.ts';
 
 const MAGIC = Buffer.from('Obj\x01', 'latin1');
 const SYNC_BYTES = 16;
 const MAX_HEADER_BYTES = 4 << 20;
 const MAX_BLOCK_BYTES = 100 << 20;
 const MAX_LONG_BYTES = 10;
-
-/** A zigzag varint and the offset after it; exact up to 2^52. */
-export function readLong(bytes: Buffer, start: number): [value: number, end: number] {
-  let zigzag = 0;
-  for (let at = start, scale = 1; at < Math.min(bytes.length, start + MAX_LONG_BYTES); scale *= 128) {
-    zigzag += (bytes[at] & 0x7f) * scale;
-    if (bytes[at++] < 0x80) return [zigzag % 2 === 0 ? zigzag / 2 : -(zigzag + 1) / 2, at];
-  }
-  throw new RangeError('the Avro data is cut short');
-}
-
-function readBytes(bytes: Buffer, start: number): [value: Buffer, end: number] {
-  const [length, at] = readLong(bytes, start);
-  if (length < 0 || at + length > bytes.length) throw new RangeError('the Avro data is cut short');
-  return [bytes.subarray(at, at + length), at + length];
-}
 
 const CODECS: Readonly<Record<string, (data: Buffer) => Buffer>> = {
   null: (data) => data,
@@ -40,7 +26,7 @@ export interface ContainerBlock {
 }
 
 export class ContainerReader {
-  readonly metadata = new Map<string, Buffer>();
+  readonly metadata: ReadonlyMap<string, Buffer>;
   readonly #fd: number;
   readonly #sync: Buffer;
   readonly #headerBytes: number;
@@ -49,22 +35,13 @@ export class ContainerReader {
   constructor(fd: number) {
     const bytes = readAt(fd, Buffer.allocUnsafe(Math.min(MAX_HEADER_BYTES, fstatSync(fd).size)), 0);
     if (!bytes.subarray(0, MAGIC.length).equals(MAGIC)) throw new Error('it is not an Avro container file');
-    let [count, at] = readLong(bytes, MAGIC.length);
-    for (; count !== 0; [count, at] = readLong(bytes, at)) {
-      // A negative count is followed by the size of its entries.
-      if (count < 0) [, at] = readLong(bytes, at);
-      for (let left = Math.abs(count); left > 0; left--) {
-        const [key, valueAt] = readBytes(bytes, at);
-        const [value, end] = readBytes(bytes, valueAt);
-        this.metadata.set(key.toString(), value);
-        at = end;
-      }
-    }
+    const reader = new ByteReader(bytes, MAGIC.length);
+    this.metadata = readBytesMap(reader);
     const codec = this.metadata.get('avro.codec')?.toString() ?? 'null';
     if (!Object.hasOwn(CODECS, codec)) throw new Error(`its codec is ${codec}; null, deflate and snappy can be read`);
     this.#fd = fd;
-    this.#sync = bytes.subarray(at, at + SYNC_BYTES);
-    this.#headerBytes = at + SYNC_BYTES;
+    this.#sync = reader.take(SYNC_BYTES);
+    this.#headerBytes = reader.at;
     this.#decompress = CODECS[codec];
   }
 
@@ -75,8 +52,8 @@ export class ContainerReader {
     if (readAt(this.#fd, Buffer.allocUnsafe(SYNC_BYTES), start).equals(this.#sync)) start += SYNC_BYTES;
     const prefix = readAt(this.#fd, Buffer.allocUnsafe(2 * MAX_LONG_BYTES), start);
     if (prefix.length === 0) return undefined;
-    const [count, sizeAt] = readLong(prefix, 0);
-    const [size, dataAt] = readLong(prefix, sizeAt);
+    const reader = new ByteReader(prefix);
+    const [count, size, dataAt] = [reader.zigzag(), reader.zigzag(), reader.at];
     if (count < 0 || size < 0 || Math.max(count, size) > MAX_BLOCK_BYTES) {
       throw new Error(`the Avro block at byte ${start} is damaged, or larger than ${MAX_BLOCK_BYTES} bytes`);
     }

@@ -1,0 +1,53 @@
+// Flume's Avro event, `record { map<string> headers; bytes body; }`, as it travels in RPC, Kafka records and files.
+import { ByteReader } from '../../native-free/byte-reader.ts';
+import { writeZigzag } from '../../native-free/write-integers.ts';
+import type { BatchBuilder } from '../event/builder.ts';
+import { readBlockCount } from './avro-binary.ts';
+import { EventCollector } from './event-collector.ts';
+import { type EventSyntax, EventWriter } from './event-writer.ts';
+
+const SYNTAX: EventSyntax = {
+  beforeHeaders(out, count) {
+    if (count > 0) writeZigzag(out, count);
+  },
+  afterHeaders: (out) => out.byte(0),
+  length: writeZigzag,
+  afterBody() {},
+};
+
+export class AvroEventWriter extends EventWriter {
+  constructor() {
+    super(SYNTAX);
+  }
+}
+
+/** Notes an event's headers in `events` and returns where its body starts; it ends where the reader then stands. */
+export function scanAvroEvent(reader: ByteReader, events: EventCollector): number {
+  for (let left = readBlockCount(reader); left > 0; left = left - 1 || readBlockCount(reader)) {
+    const nameStart = reader.skip(reader.zigzag());
+    const nameEnd = reader.at;
+    const valueStart = reader.skip(reader.zigzag());
+    events.header(nameStart, nameEnd, valueStart, reader.at);
+  }
+  return reader.skip(reader.zigzag());
+}
+
+/** Adds events that are encoded one by one to a builder. Their headers replace those that the caller has set. */
+export class AvroEventReader {
+  readonly #reader = new ByteReader();
+  readonly #events: EventCollector;
+
+  constructor(builder: BatchBuilder) {
+    this.#events = new EventCollector(builder);
+  }
+
+  /** Throws a RangeError, and adds nothing, unless the range is exactly one event. */
+  read(bytes: Buffer, start = 0, end = bytes.length): void {
+    const reader = this.#reader;
+    reader.reset(bytes, start, end);
+    this.#events.from(bytes);
+    const bodyStart = scanAvroEvent(reader, this.#events);
+    if (reader.at < end) throw new RangeError(`${end - reader.at} bytes follow the event`);
+    this.#events.endEvent(bodyStart, end);
+  }
+}
