@@ -1,0 +1,75 @@
+// The TCP and TLS server behind every source that speaks a stream protocol.
+import { createServer, type Server, type Socket } from 'node:net';
+import type { SourceContext } from '../component/source.ts';
+import { BufferBudget } from './buffer-budget.ts';
+import { type ConnectionLimits, type Listener, listen, SOCKET_OPTIONS } from './listener.ts';
+import { type Connection, type Conversation, type Surroundings, TcpConnection } from './tcp-connection.ts';
+import type { Tls } from './tls/settings.ts';
+
+export { type ConnectionLimits, connectionLimitsSetting } from './listener.ts';
+export type { Connection, Conversation, Reply } from './tcp-connection.ts';
+
+export interface TcpServerOptions {
+  /** Undefined for every address. */
+  readonly bind: string | undefined;
+  readonly ports: readonly number[];
+  readonly limits: ConnectionLimits;
+  readonly tls?: Tls | undefined;
+  /** True if senders hear no acknowledgements. What they have sent is then still read during a stop. */
+  readonly oneWay?: boolean;
+  /** Called for each connection, before any of it is read. Throw to refuse it. */
+  greet(connection: Connection): Conversation | Promise<Conversation>;
+}
+
+/** A source's `create` can return this as it is. */
+export interface TcpServer {
+  readonly ports: readonly number[];
+  /** Takes nothing new, answers what was accepted, and closes every connection. */
+  stop(): Promise<void>;
+}
+
+async function serverFactory(tls: Tls | undefined, accept: (socket: Socket) => void): Promise<() => Server> {
+  const options = { ...SOCKET_OPTIONS, allowHalfOpen: true };
+  if (!tls) return () => createServer(options, accept);
+  const [nodeTls, { serverTlsOptions }] = await Promise.all([import('node:tls'), import('./tls/options.ts')]);
+  const tlsOptions = await serverTlsOptions(tls);
+  // A socket that is half closed during its handshake would otherwise stay until that times out.
+  const secured = (socket: Socket): void => accept(Object.assign(socket, { allowHalfOpen: true }));
+  return () => nodeTls.createServer({ ...SOCKET_OPTIONS, ...tlsOptions }, secured);
+}
+
+export async function serveTcp(options: TcpServerOptions, context: SourceContext): Promise<TcpServer> {
+  const { bind, limits } = options;
+  const shared: Surroundings = {
+    context,
+    budget: new BufferBudget(limits.maxBufferedBytes),
+    idleMs: limits.idleSeconds * 1000,
+    oneWay: options.oneWay ?? false,
+    crowdedOut: new Set(),
+  };
+  const connections = new Set<TcpConnection>();
+  const listeners: Listener[] = [];
+  let isStopping = false;
+  const newServer = await serverFactory(options.tls, (socket) => {
+    const connection = new TcpConnection(socket, shared, options.greet);
+    connections.add(connection);
+    void connection.closed.then(() => connections.delete(connection));
+    if (isStopping) connection.stop();
+  });
+
+  async function stop(): Promise<void> {
+    isStopping = true;
+    for (const listener of listeners) listener.close();
+    for (const connection of connections) connection.stop();
+    for (const connection of connections) await connection.closed;
+    for (const listener of listeners) listener.destroyConnections();
+  }
+
+  try {
+    for (const port of options.ports) listeners.push(await listen(newServer(), { bind, port, limits }, context));
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+  return { ports: listeners.map(({ port }) => port), stop };
+}
