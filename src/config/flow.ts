@@ -2,6 +2,7 @@
 import { type Definition, importDefinition, type Spec } from './definition.ts';
 import { didYouMean } from './problems.ts';
 import type { Scope } from './scope.ts';
+import { readSinkGroup } from './sink-groups.ts';
 import type { ChannelLimits, ChannelNode, SinkNode, SourceNode, Topology } from './topology.ts';
 
 type Flow = Pick<Topology, 'sources' | 'channels' | 'sinks'>;
@@ -88,7 +89,10 @@ export async function readFlow(agent: Scope): Promise<Flow> {
   const channels = await readListed(agent, 'channels', readChannel);
   const sources = await readListed(agent, 'sources', (name, scope) => readSource(name, scope, channels));
   const sinks = await readListed(agent, 'sinks', (name, scope) => readSink(name, scope, channels));
+  const groupOf = new Map<string, string | undefined>([...sinks.keys()].map((name) => [name, undefined]));
+  const groups = await readListed(agent, 'sinkgroups', (name, scope) => readSinkGroup(name, scope, groupOf));
   if (channels.size === 0) agent.error('channels', 'must name at least one channel that has settings.');
   else if (sources.size + sinks.size === 0) agent.error('sources', `or ${agent.prefix}sinks must name a component.`);
-  return { channels: present(channels), sources: present(sources), sinks: present(sinks) };
+  const grouped = present(sinks).map((sink) => ({ ...sink, group: groups.get(groupOf.get(sink.name) ?? '') }));
+  return { channels: present(channels), sources: present(sources), sinks: grouped };
 }

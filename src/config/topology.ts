@@ -44,10 +44,18 @@ export interface SourceNode {
   readonly selector: Spec;
 }
 
+/** Its sinks run on one thread. */
+export interface SinkGroupNode {
+  readonly name: string;
+  readonly sinks: readonly string[];
+  readonly processor: Spec;
+}
+
 export interface SinkNode {
   readonly name: string;
   readonly spec: Spec;
   readonly channel: string;
+  readonly group?: SinkGroupNode;
 }
 
 export interface AgentSettings {

@@ -96,12 +96,17 @@ export class Agent {
     return component.role === 'source' ? component.node.channels : [component.node.channel];
   }
 
+  #threadOfGroup(component: Component): Thread | undefined {
+    const members = component.role === 'sink' ? component.node.group?.sinks : undefined;
+    return this.#withRole('sink').find(({ node, thread }) => thread && members?.includes(node.name))?.thread;
+  }
+
   /** Starts what is down, each component after its stores. Returns what went wrong. */
   async #startMissing(): Promise<string[]> {
     const causes: string[] = [];
     const starts = new Map<Component | undefined, Promise<boolean>>();
     const start = async (component: Component): Promise<boolean> => {
-      const thread = this.#threads.acquire(component.role);
+      const thread = this.#threads.acquire(component.role, this.#threadOfGroup(component));
       component.thread = thread;
       try {
         const stores = this.#channelsOf(component).map((name) => starts.get(this.#storeOf(name)));

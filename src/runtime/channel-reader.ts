@@ -7,28 +7,26 @@ import { type Packable, pack, unpack } from '../event/pack.ts';
 import { BatchRecord, publishWhenRoom } from './batch-ring.ts';
 import type { ChannelLink } from './plan.ts';
 
-/** One sink's end of its channel. Behind a store, each commit also travels there through a ring of its own. */
+/** A sink's end of its channel, or a group's. Behind a store, each commit also travels there through a ring of its own. */
 export class ChannelReader {
   readonly consumer: Consumer;
   readonly #commits: TrackingProducer | undefined;
-  readonly #sink: string;
 
-  constructor({ takes, commits }: ChannelLink, sink: string) {
+  constructor({ takes, commits }: ChannelLink) {
     this.consumer = new Consumer(new Ring(takes));
     this.#commits = commits && new TrackingProducer(new Ring(commits));
-    this.#sink = sink;
   }
 
-  async commit(claims: readonly Claim[], cursor: Packable | undefined): Promise<void> {
+  async commit(claims: readonly Claim[], cursor: Packable | undefined, sink: string): Promise<void> {
     if (this.#commits) {
       const ranges = claims.map(({ record, from, to }): DeliveredRange => [unpack(record.note), from, to]);
-      await this.#tellStore(this.#commits, ranges, cursor);
+      await this.#tellStore(this.#commits, ranges, cursor, sink);
     }
     this.consumer.commit(claims);
   }
 
-  async saveCursor(cursor: Packable): Promise<void> {
-    if (this.#commits) await this.#commits.whenDone(await this.#tellStore(this.#commits, [], cursor));
+  async saveCursor(cursor: Packable, sink: string): Promise<void> {
+    if (this.#commits) await this.#commits.whenDone(await this.#tellStore(this.#commits, [], cursor, sink));
   }
 
   close(): void {
@@ -36,8 +34,13 @@ export class ChannelReader {
     this.#commits?.close();
   }
 
-  #tellStore(commits: TrackingProducer, ranges: DeliveredRange[], cursor: Packable | undefined): Promise<number> {
-    const record = new BatchRecord(EMPTY_BATCH, pack({ sink: this.#sink, cursor, ranges }));
+  #tellStore(
+    commits: TrackingProducer,
+    ranges: DeliveredRange[],
+    cursor: Packable | undefined,
+    sink: string,
+  ): Promise<number> {
+    const record = new BatchRecord(EMPTY_BATCH, pack({ sink, cursor, ranges }));
     return publishWhenRoom(commits, record) as Promise<number>;
   }
 }

@@ -13,11 +13,12 @@ export class Threads {
     for (const thread of early) this.#adopt(thread);
   }
 
-  acquire(role: Role): Thread {
+  /** `beside` is the thread of another member of the same sink group, which must be shared. */
+  acquire(role: Role, beside?: Thread): Thread {
     const peers = [...this.#load].filter(([thread]) => thread.role === role).sort(([, a], [, b]) => a - b);
     const [quietest, load] = peers[0] ?? [];
     const mustShare = role !== 'channel' && peers.length >= availableParallelism();
-    const thread = quietest && (load === 0 || mustShare) ? quietest : this.#adopt(new Thread(role));
+    const thread = beside ?? (quietest && (load === 0 || mustShare) ? quietest : this.#adopt(new Thread(role)));
     this.#load.set(thread, (this.#load.get(thread) ?? 0) + 1);
     return thread;
   }
