@@ -1,0 +1,36 @@
+import type { IncomingHttpHeaders } from 'node:http';
+import { definer } from '../config/definition.ts';
+import type { Batch } from '../event/batch.ts';
+import type { EventInit } from '../event/builder.ts';
+import type { Context } from './context.ts';
+
+export interface HandlerRequest {
+  readonly method: string;
+  /** The path and the query, as they were sent. */
+  readonly url: string;
+  /** The names are in lower case. */
+  readonly headers: IncomingHttpHeaders;
+  /** Whole, and no longer compressed. */
+  readonly body: Buffer;
+}
+
+/** The sender is told the message, with status 400. Any other error gives 500. */
+export class BadRequestError extends Error {}
+
+export type HandlerEvents = Batch | Iterable<EventInit>;
+
+/** Turns the http source's requests into events, which enter the channels together or not at all. */
+export interface Handler {
+  /** A batch that is returned without a promise need only stay valid until the next call. */
+  getEvents(request: HandlerRequest): HandlerEvents | Promise<HandlerEvents>;
+}
+
+export const defineHandler = definer<Context, Handler>('handler');
+
+/** The first value of each parameter in the request's query, and then in `form`. */
+export function parametersOf({ url }: HandlerRequest, form = ''): Record<string, string> {
+  const query = url.includes('?') ? url.slice(url.indexOf('?') + 1) : '';
+  const parameters: Record<string, string> = Object.create(null);
+  for (const [name, value] of new URLSearchParams(`${query}&${form}`)) parameters[name] ??= value;
+  return parameters;
+}
