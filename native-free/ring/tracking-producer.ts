@@ -26,6 +26,11 @@ export class TrackingProducer extends Producer {
     return done;
   }
 
+  /** Resolves every `whenDone` now, done or not. */
+  endWaits(): void {
+    for (let next = this.#awaited.shift(); next; next = this.#awaited.shift()) next.resolve();
+  }
+
   override reclaim(): void {
     if (this.#closed) return;
     super.reclaim();

@@ -1,15 +1,44 @@
 import { writeFileSync } from 'node:fs';
 import { loadAgent } from '../config/load.ts';
-import type { Launch } from '../config/topology.ts';
+import type { Launch, Topology } from '../config/topology.ts';
 import { messageOf } from '../errors.ts';
 import { Log } from '../observe/log.ts';
 import { LogWriter } from '../observe/log-writer.ts';
 import { Agent } from '../runtime/agent.ts';
 import { reportOf } from '../runtime/report.ts';
 import type { Thread } from '../runtime/thread.ts';
+import { versionOf, watchConfig } from './config-watch.ts';
 
-/** Runs an agent until `terminated` resolves, and returns the exit status. */
-export async function runAgent(launch: Launch, earlyThreads: Thread[], terminated: Promise<string>): Promise<number> {
+export interface RunOptions {
+  readonly earlyThreads: Thread[];
+  /** Resolves to the name of the signal. */
+  readonly terminated: Promise<string>;
+  readonly followsConfig: boolean;
+}
+
+async function load(launch: Launch, writer: LogWriter, onError: (text: string) => void): Promise<Topology | undefined> {
+  const { topology, problems, secrets } = await loadAgent(launch);
+  writer.mask.add(secrets);
+  for (const { severity, text } of problems.describe()) {
+    if (severity === 'error') onError(text);
+    else new Log(writer, launch.agentName).warn(text);
+  }
+  return topology;
+}
+
+async function reload(agent: Agent, writer: LogWriter, log: Log): Promise<void> {
+  try {
+    const topology = await load(agent.topology.launch, writer, (text) => log.error(text));
+    if (topology) return log.info(await agent.reload(topology));
+  } catch (error) {
+    log.error(messageOf(error));
+  }
+  log.error('The edit is not applied; the old config stays in force.');
+}
+
+/** Runs an agent until it is terminated, and returns the exit status. */
+export async function runAgent(launch: Launch, options: RunOptions): Promise<number> {
+  const { earlyThreads, terminated, followsConfig } = options;
   const writer = await LogWriter.open(launch.properties);
   const log = new Log(writer, launch.agentName);
   // Whoever started the agent must see why it did not come up, wherever the log goes.
@@ -18,17 +47,21 @@ export async function runAgent(launch: Launch, earlyThreads: Thread[], terminate
     if (!writer.isOnConsole) log.error(message);
   };
   try {
-    const { topology, problems, secrets } = await loadAgent(launch);
-    writer.mask.add(secrets);
-    for (const { severity, text } of problems.describe()) {
-      if (severity === 'error') fail(text);
-      else log.warn(text);
-    }
+    const version = versionOf(launch.confFile);
+    const topology = await load(launch, writer, fail);
     if (!topology) return 1;
 
     const agent = new Agent(topology, writer, earlyThreads);
-    const signal = await Promise.race([terminated, agent.start().then(() => terminated)]);
+    const started = agent.start();
+    let reloaded = started.catch(() => {});
+    const reloadNext = (): void => {
+      reloaded = reloaded.then(() => reload(agent, writer, log));
+    };
+    process.on('SIGHUP', reloadNext);
+    const stopWatching = followsConfig ? watchConfig(launch.confFile, version, reloadNext) : undefined;
+    const signal = await Promise.race([terminated, started.then(() => terminated)]);
     log.info(`Stopping on ${signal}.`);
+    stopWatching?.();
     await agent.stop();
     const reportFile = launch.properties['millrace.report'];
     if (reportFile) writeFileSync(reportFile, JSON.stringify(reportOf(agent)));

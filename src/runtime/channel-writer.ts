@@ -1,4 +1,5 @@
 import { NO_BYTES } from '../../native-free/bytes.ts';
+import { Control } from '../../native-free/ring/layout.ts';
 import { Ring } from '../../native-free/ring/ring.ts';
 import { TrackingProducer } from '../../native-free/ring/tracking-producer.ts';
 import type { SourceCursor } from '../component/source.ts';
@@ -15,14 +16,16 @@ export type PutNote = [source: string, cursorKey?: string, cursorValue?: SourceC
 /** One source's end of one channel. */
 export class ChannelWriter {
   readonly name: string;
-  readonly limits: ChannelLimits;
+  limits: ChannelLimits;
   readonly stored: boolean;
-  readonly producer: TrackingProducer;
+  producer: TrackingProducer;
   readonly eventsPut: Counter;
   /** An optional channel that stayed full for its keep-alive. Nobody waits for it until it takes events again. */
   lagging = false;
   readonly #source: string;
   readonly #plainNote: Uint8Array;
+  /** Those of earlier links, while their records are not done. */
+  readonly #formerProducers = new Set<TrackingProducer>();
 
   constructor({ node, puts }: ChannelLink, source: string, meter: Meter) {
     this.name = node.name;
@@ -32,6 +35,23 @@ export class ChannelWriter {
     this.eventsPut = meter.counter(`EventPutCount.${node.name}`);
     this.#source = source;
     this.#plainNote = node.stored ? pack([source] satisfies PutNote) : NO_BYTES;
+  }
+
+  relink({ node, puts }: ChannelLink): void {
+    const former = this.producer;
+    this.limits = node.limits;
+    this.producer = new TrackingProducer(new Ring(puts));
+    this.#formerProducers.add(former);
+    void former.whenDone((former.ring.load(Control.head) - 1) | 0).then(() => {
+      if (this.#formerProducers.delete(former)) former.close();
+    });
+    // A put that waits for room there must look again.
+    former.ring.space.raise();
+  }
+
+  /** Lets all that was put count as done. Nothing may be put afterwards. */
+  release(): void {
+    for (const producer of [...this.#formerProducers, this.producer]) producer.endWaits();
   }
 
   record(batch: Batch, cursor: SourceCursor | undefined): BatchRecord {

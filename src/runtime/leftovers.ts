@@ -9,7 +9,11 @@ const TAKE_EVENTS = 50_000;
 const TAKE_BYTES = 8 << 20;
 
 /** Says what a memory channel still holds at the end, and keeps the events that no source can read again. */
-export function saveLeftovers({ link: { node }, puts }: LiveChannel, { launch, settings }: Topology, log: Log): void {
+export function saveLeftovers(
+  { link: { node }, puts, releasedAtMs }: LiveChannel,
+  { launch, settings }: Topology,
+  log: Log,
+): void {
   log.warn(`${puts.occupancy} events were left in the channel ${node.name}.`);
   const files = new DeadLetterFiles(settings.deadLetterDir, launch.agentName, node.name);
   const consumer = new Consumer(puts);
@@ -22,7 +26,7 @@ export function saveLeftovers({ link: { node }, puts }: LiveChannel, { launch, s
     claims = consumer.take(TAKE_EVENTS, TAKE_BYTES)
   ) {
     const events = claims.flatMap((claim) => {
-      if (claim.record.note.length === 0) return [...reader.read(claim)];
+      if (claim.record.note.length === 0 || claim.record.publishedAtMs <= releasedAtMs) return [...reader.read(claim)];
       replayable += claim.to - claim.from;
       return [];
     });

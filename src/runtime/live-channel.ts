@@ -1,4 +1,4 @@
-import { allocateRing, MAX_LIMIT } from '../../native-free/ring/layout.ts';
+import { allocateRing, MAX_LIMIT, type RingLimits } from '../../native-free/ring/layout.ts';
 import { recoverFromThread, sweepDeparted } from '../../native-free/ring/recovery.ts';
 import { Ring } from '../../native-free/ring/ring.ts';
 import type { ChannelNode } from '../config/topology.ts';
@@ -14,11 +14,16 @@ export class LiveChannel {
   readonly link: ChannelLink;
   /** Its occupancy is the channel's size. */
   readonly puts: Ring;
+  /** Sources will not read again what they put before this time: a reload has moved their positions on. */
+  releasedAtMs = 0;
   readonly #rings: Ring[];
   #sweepTimer: NodeJS.Timeout | undefined;
 
-  constructor(node: ChannelNode) {
-    const puts = allocateRing({ capacity: node.limits.capacity, weightLimit: node.limits.byteLimit });
+  /** `room` makes the memory fit a backlog beyond the limits, which a reload may bring along. */
+  constructor(node: ChannelNode, room: RingLimits = { capacity: 0, weightLimit: 0 }) {
+    const [capacity, weightLimit] = [node.limits.capacity, node.limits.byteLimit].map((n) => Math.min(n, MAX_LIMIT));
+    const size = { capacity: Math.max(capacity, room.capacity), weightLimit: Math.max(weightLimit, room.weightLimit) };
+    const puts = { ...allocateRing(size), capacity, weightLimit };
     const takes = node.stored ? allocateRing({ capacity: MAX_LIMIT, weightLimit: TAKE_RING_BYTES }) : puts;
     const commits = node.stored ? allocateRing({ capacity: COMMIT_RING_RECORDS, weightLimit: 1 }) : undefined;
     this.link = { node, puts, takes, commits };

@@ -53,11 +53,23 @@ export interface Runner {
   close(): Promise<void>;
 }
 
+export interface SourceRunner extends Runner {
+  /** Goes on putting to the same channels, through these rings. */
+  relink(links: readonly ChannelLink[]): void;
+  /**
+   * For a stopped source that gets a successor, which must not read the same events again. After `patienceMs`, what
+   * is still in a memory channel counts as safe. Resolves to the names of those channels.
+   */
+  handOver(patienceMs: number): Promise<string[]>;
+}
+
 /** What the supervisor can ask of a worker. A worker's components share a role, so their names are unique. */
 export interface WorkerCalls {
   start(plan: Plan, logLevel: Level): Promise<void>;
   stop(name: string): Promise<void>;
   close(name: string): Promise<void>;
+  relink(source: string, links: readonly ChannelLink[]): void;
+  handOver(source: string, patienceMs: number): Promise<string[]>;
   sourceCursors(channel: string, source: string): Promise<ReadonlyMap<string, Packable>>;
   sinkCursor(channel: string, sink: string): Promise<Packable | undefined>;
 }

@@ -7,7 +7,7 @@ import { cloneBatch } from '../event/encoding.ts';
 import type { Counter } from '../observe/meter.ts';
 import type { ChannelWriter } from './channel-writer.ts';
 import type { FanOut, Published, Share } from './fan-out.ts';
-import { changesSoon, Turn } from './pace.ts';
+import { changesSoon, finishesBy, Turn } from './pace.ts';
 
 /**
  * A source that pulls lets its sinks catch up once it is this far ahead, so that memory stays small while they are
@@ -17,6 +17,7 @@ const LEAD_BYTES = 4 << 20;
 const CATCH_UP_MS = 25;
 /** How often a sender that waits for a store's sync looks whether the store has started refusing. */
 const REFUSAL_CHECK_MS = 250;
+const STORE_PATIENCE_MS = 3000;
 
 interface Job {
   readonly mode: 'put' | 'send' | 'offer';
@@ -80,6 +81,15 @@ export class SourceOutput implements Output {
   /** Resolves when nothing waits for room. */
   async drained(): Promise<void> {
     while (this.#draining) await this.#draining;
+  }
+
+  /** See `SourceRunner`. */
+  async handOver(patienceMs: number): Promise<string[]> {
+    if (await finishesBy(this.#lastSafe, monotonicMs() + patienceMs)) return [];
+    const inMemory = this.#fanOut.writers.filter(({ stored }) => !stored);
+    for (const writer of inMemory) writer.release();
+    await finishesBy(this.#lastSafe, monotonicMs() + STORE_PATIENCE_MS);
+    return inMemory.map(({ name }) => name);
   }
 
   /** Reports what has become safe by now, and refuses what still waits. */

@@ -5,10 +5,10 @@ import type { Source, SourceContext } from '../component/source.ts';
 import { ChannelWriter } from './channel-writer.ts';
 import { createComponent } from './context.ts';
 import { FanOut } from './fan-out.ts';
-import type { Runner, SourcePlan } from './plan.ts';
+import type { SourcePlan, SourceRunner } from './plan.ts';
 import { SourceOutput } from './source-output.ts';
 
-export async function startRunner({ node, links, cursors }: SourcePlan, context: Context): Promise<Runner> {
+export async function startRunner({ node, links, cursors }: SourcePlan, context: Context): Promise<SourceRunner> {
   const interceptors = await Promise.all(node.interceptors.map((spec) => createComponent<Interceptor>(spec, context)));
   const selectorContext: SelectorContext = { ...context, channels: node.channels };
   const selector = await createComponent<Selector>(node.selector, selectorContext);
@@ -22,6 +22,10 @@ export async function startRunner({ node, links, cursors }: SourcePlan, context:
   const running = (async () => source.run?.())().finally(() => context.meter.enter('starved'));
   return {
     running,
+    relink(next) {
+      for (const [index, writer] of writers.entries()) writer.relink(next[index]);
+    },
+    handOver: (patienceMs) => output.handOver(patienceMs),
     async stop() {
       await source.stop?.();
       await running.catch(() => {});

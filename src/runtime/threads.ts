@@ -28,16 +28,14 @@ export class Threads {
     if (load) this.#load.set(thread, load - 1);
   }
 
-  /** Call when a thread has exited. */
+  /** Call when a thread has exited, or is about to. */
   forget(thread: Thread): void {
     this.#load.delete(thread);
   }
 
-  /** Ends the threads that host nothing. */
-  async endIdle(): Promise<void> {
-    const idle = [...this.#load].filter(([, load]) => load === 0).map(([thread]) => thread);
-    for (const thread of idle) this.forget(thread);
-    await Promise.all(idle.map(({ worker }) => worker.terminate()));
+  /** Those that host nothing. */
+  idle(): Thread[] {
+    return [...this.#load].filter(([, load]) => load === 0).map(([thread]) => thread);
   }
 
   #adopt(thread: Thread): Thread {

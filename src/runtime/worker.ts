@@ -6,7 +6,7 @@ import type { LogTarget } from '../observe/log.ts';
 import { Calls } from './calls.ts';
 import type { ChannelRunner } from './channel-runner.ts';
 import { createContext } from './context.ts';
-import type { Plan, Role, Runner, SupervisorCalls, WorkerCalls } from './plan.ts';
+import type { Plan, Role, Runner, SourceRunner, SupervisorCalls, WorkerCalls } from './plan.ts';
 
 interface RunnerModule {
   startRunner(plan: Plan, context: Context): Promise<Runner>;
@@ -20,6 +20,10 @@ function settledStore(channel: string): ReturnType<ChannelRunner['settledStore']
   const runner = hosted.get(channel)?.runner as ChannelRunner | undefined;
   if (!runner) throw new Error(`the channel ${channel} is not open`);
   return runner.settledStore();
+}
+
+function sourceRunner(name: string): SourceRunner | undefined {
+  return hosted.get(name)?.runner as SourceRunner | undefined;
 }
 
 const host: WorkerCalls = {
@@ -51,6 +55,8 @@ const host: WorkerCalls = {
     component?.stopping.abort();
     await component?.runner.close();
   },
+  relink: (source, links) => sourceRunner(source)?.relink(links),
+  handOver: async (source, patienceMs) => (await sourceRunner(source)?.handOver(patienceMs)) ?? [],
   sourceCursors: async (channel, source) => (await settledStore(channel)).sourceCursors?.(source) ?? new Map(),
   sinkCursor: async (channel, sink) => (await settledStore(channel)).sinkCursor?.(sink),
 };

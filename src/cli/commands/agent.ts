@@ -8,7 +8,7 @@ export default {
   summary: 'Run an agent.',
   usage: `agent -n NAME -f FILE [options]
 ${LAUNCH_USAGE}
-  --no-reload-conf       do not follow changes to the config
+  --no-reload-conf       reload the config on SIGHUP only, not when it changes
   -d, --dryrun           check the config and say what would run, without starting
   -X..., -C PATH         accepted and ignored: there is no JVM`,
 
@@ -20,9 +20,11 @@ ${LAUNCH_USAGE}
 
     const launch = launchOf(flags, false);
     const terminated = new Promise<string>((resolve) => process.on('SIGTERM', resolve).on('SIGINT', resolve));
+    // Until there is an agent to reload, the signal must not end the process.
+    process.on('SIGHUP', () => {});
     // The workers boot on the other cores while this thread loads the rest and reads the config.
     const earlyThreads = [new Thread('source'), new Thread('sink')];
     const { runAgent } = await import('../run-agent.ts');
-    return runAgent(launch, earlyThreads, terminated);
+    return runAgent(launch, { earlyThreads, terminated, followsConfig: !flags['no-reload-conf'] });
   },
 } satisfies Command;

@@ -1,0 +1,30 @@
+import { statSync } from 'node:fs';
+
+const POLL_MS = 250;
+
+/** Differs whenever the file is written, replaced or linked anew. Empty for a pipe, which cannot be read again. */
+export function versionOf(path: string): string {
+  try {
+    const stats = statSync(path);
+    return stats.isFile() ? [stats.ino, stats.size, stats.mtimeMs, stats.ctimeMs].join() : '';
+  } catch {
+    return 'missing';
+  }
+}
+
+/**
+ * Calls `onChange` when the file has changed and then stayed as it is for a moment, so that it is not read half
+ * written. Polling, unlike a watch, sees through swapped links and network file systems. Returns a way to stop.
+ */
+export function watchConfig(path: string, loadedVersion: string, onChange: () => void): () => void {
+  let [reported, seen] = [loadedVersion, loadedVersion];
+  const timer = setInterval(() => {
+    const version = versionOf(path);
+    if (version === seen && version !== reported) {
+      reported = version;
+      onChange();
+    }
+    seen = version;
+  }, POLL_MS);
+  return () => clearInterval(timer);
+}

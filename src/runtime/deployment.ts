@@ -1,0 +1,180 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { monotonicMs } from '../../native-free/clock.ts';
+import type { ChannelNode, Topology } from '../config/topology.ts';
+import { messageOf } from '../errors.ts';
+import { Log, type LogTarget } from '../observe/log.ts';
+import { Meter } from '../observe/meter.ts';
+import { type Component, channelsOf, groupOf, isUp, namesake, placementsOf, withRole } from './component.ts';
+import { LiveChannel } from './live-channel.ts';
+import { finishesBy } from './pace.ts';
+import type { ChannelLink } from './plan.ts';
+import { planFor } from './planning.ts';
+import type { Thread, ThreadListener } from './thread.ts';
+import { Threads } from './threads.ts';
+
+/** What each step of stopping still gets once its deadline has passed. */
+const GRACE_MS = 2000;
+const DRAIN_POLL_MS = 5;
+
+type FailureHandler = (component: Component, cause: string) => void;
+
+/** A topology's channels, components and threads, and the steps that start and stop them. `Agent` decides when. */
+export class Deployment {
+  topology: Topology;
+  components: Component[];
+  readonly channels = new Map<string, LiveChannel>();
+  readonly log: Log;
+  readonly #logTarget: LogTarget;
+  readonly #threads: Threads;
+  readonly #onFailure: FailureHandler;
+
+  constructor(topology: Topology, logTarget: LogTarget, earlyThreads: readonly Thread[], onFailure: FailureHandler) {
+    this.topology = topology;
+    this.components = placementsOf(topology).map((placement) => ({ ...placement, meter: new Meter(), failures: 0 }));
+    for (const node of topology.channels) this.channels.set(node.name, new LiveChannel(node));
+    this.log = new Log(logTarget, topology.launch.agentName);
+    this.#logTarget = logTarget;
+    this.#threads = new Threads((thread) => this.#listenerFor(thread), earlyThreads);
+    this.#onFailure = onFailure;
+  }
+
+  channel(name: string): LiveChannel {
+    return this.channels.get(name) as LiveChannel;
+  }
+
+  linksOf(component: Component): ChannelLink[] {
+    return channelsOf(component).map((name) => this.channel(name).link);
+  }
+
+  usersOf(channel: string): Component[] {
+    return this.components.filter((component) => channelsOf(component).includes(channel));
+  }
+
+  /** Starts what is down, each component after its stores. Returns why each that is still down could not start. */
+  async startMissing(): Promise<Map<Component, string>> {
+    const causes = new Map<Component, string>();
+    const starts = new Map<Component | undefined, Promise<boolean>>();
+    const start = async (component: Component): Promise<boolean> => {
+      const thread = this.#threads.acquire(component.role, this.#threadOfGroup(groupOf(component)));
+      component.thread = thread;
+      try {
+        const stores = channelsOf(component).map((name) => starts.get(namesake(this.components, 'channel', name)));
+        if (!(await Promise.all(stores)).includes(false)) {
+          const plan = await planFor(component, this);
+          component.meter.enter('starved');
+          await thread.calls.call('start', plan, this.#logTarget.level);
+          component.startedAt = Date.now();
+          return true;
+        }
+      } catch (error) {
+        causes.set(component, `The ${component.role} ${component.node.name} cannot start: ${messageOf(error)}`);
+        component.lastError = messageOf(error);
+        component.failures++;
+      }
+      this.#unplace(component);
+      return false;
+    };
+    for (const component of this.components) if (!component.thread) starts.set(component, start(component));
+    await Promise.all(starts.values());
+    await this.endIdleThreads();
+    return causes;
+  }
+
+  async stop(components: readonly Component[], deadlineMs: number): Promise<void> {
+    await Promise.all(components.map((component) => this.#ask(component, 'stop', deadlineMs)));
+  }
+
+  /** One that does not close in time has its thread ended, which rolls its claims back. */
+  async close(components: readonly Component[], deadlineMs: number): Promise<void> {
+    const threads = components.map(({ thread }) => thread);
+    const closed = await Promise.all(components.map((component) => this.#ask(component, 'close', deadlineMs)));
+    for (const [index, component] of components.entries()) {
+      if (!closed[index]) this.log.warn(`The ${component.role} ${component.node.name} did not close in time.`);
+      this.#unplace(component);
+    }
+    await this.#end(threads.filter((_, index) => !closed[index]));
+    for (const channel of this.channels.values()) channel.sweep();
+  }
+
+  /** Waits while sinks empty these memory channels, or stores take in what waits for them. */
+  async drain(channels: readonly LiveChannel[], deadlineMs: number): Promise<void> {
+    while (channels.some((channel) => this.#isDraining(channel)) && monotonicMs() < deadlineMs)
+      await sleep(DRAIN_POLL_MS);
+  }
+
+  /** What a failed store's rings hold cannot be squared with its log, so all that use it start as after a crash. */
+  async resetChannel(store: Component, node: ChannelNode): Promise<void> {
+    const threads = [store, ...this.usersOf(node.name)].flatMap(({ thread }) => thread ?? []);
+    for (const component of this.components)
+      if (component.thread && threads.includes(component.thread)) this.#unplace(component);
+    await this.#end(threads);
+    this.channels.set(node.name, new LiveChannel(node));
+  }
+
+  /** For a channel that nothing uses any more: says what it still holds, and saves what would be lost. */
+  async dispose(channel: LiveChannel): Promise<void> {
+    const { name, stored } = channel.link.node;
+    if (channel.puts.occupancy === 0) return;
+    if (stored) this.log.info(`${channel.puts.occupancy} events were left in the channel ${name}.`);
+    else (await import('./leftovers.ts')).saveLeftovers(channel, this.topology, this.log);
+  }
+
+  endIdleThreads(): Promise<void> {
+    return this.#end(this.#threads.idle());
+  }
+
+  async #end(threads: readonly (Thread | undefined)[]): Promise<void> {
+    for (const thread of threads) if (thread) this.#threads.forget(thread);
+    // A thread that hangs in a system call cannot be ended until that returns.
+    await finishesBy(Promise.all(threads.map((thread) => thread?.worker.terminate())), monotonicMs() + GRACE_MS);
+  }
+
+  /** The sinks of a group take turns, which they arrange on one thread. */
+  #threadOfGroup(group: string | undefined): Thread | undefined {
+    if (group === undefined) return undefined;
+    return this.components.find((other) => other.thread && groupOf(other) === group)?.thread;
+  }
+
+  #unplace(component: Component): void {
+    if (component.thread) this.#threads.release(component.thread);
+    component.thread = component.startedAt = undefined;
+  }
+
+  #listenerFor(thread: Thread): ThreadListener {
+    const hosted = (name: string): Component | undefined =>
+      this.components.find((component) => component.thread === thread && component.node.name === name);
+    return {
+      log: (level, name, messages) => {
+        const component = level === 'error' && hosted(name);
+        if (component) component.lastError = messages.at(-1);
+        this.#logTarget.write(level, name, messages);
+      },
+      flushLog: () => this.#logTarget.flush(),
+      failed: (name, cause) => {
+        const component = hosted(name);
+        if (component) this.#onFailure(component, cause);
+      },
+      exited: (cause) => {
+        this.#threads.forget(thread);
+        for (const channel of this.channels.values()) channel.recoverFrom(thread.id);
+        for (const component of this.components)
+          if (component.thread === thread) this.#onFailure(component, `its thread ended: ${cause}`);
+      },
+    };
+  }
+
+  /** Whether the component answered in time. */
+  async #ask({ role, node, thread }: Component, step: 'stop' | 'close', deadlineMs: number): Promise<boolean> {
+    const answer = thread?.calls.call(step, node.name).catch((error) => {
+      if (thread.worker.threadId >= 0)
+        this.log.warn(`The ${role} ${node.name} did not ${step} cleanly: ${messageOf(error)}`);
+    });
+    return !answer || finishesBy(answer, Math.max(deadlineMs, monotonicMs() + GRACE_MS));
+  }
+
+  #isDraining({ link: { node }, puts }: LiveChannel): boolean {
+    const hasSink = withRole(this.usersOf(node.name), 'sink').some(isUp);
+    if (hasSink && !node.limits.durable) return puts.occupancy > 0;
+    return isUp(namesake(this.components, 'channel', node.name)) && puts.units > 0 && !puts.refusing;
+  }
+}

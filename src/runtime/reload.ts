@@ -1,0 +1,111 @@
+// Turns a running deployment into that of an edited config.
+import { isDeepStrictEqual } from 'node:util';
+import { monotonicMs } from '../../native-free/clock.ts';
+import type { ChannelNode, Topology } from '../config/topology.ts';
+import { UserError } from '../errors.ts';
+import { Meter } from '../observe/meter.ts';
+import { moveBacklog, successorOf, unlimited } from './backlog-move.ts';
+import { type Component, channelsOf, namesake, placementsOf, withRole } from './component.ts';
+import type { Deployment } from './deployment.ts';
+import { type Edit, editBetween } from './edit.ts';
+import { LiveChannel } from './live-channel.ts';
+import { finishesBy } from './pace.ts';
+import type { ChannelLink } from './plan.ts';
+
+/** How long sinks get to deliver what an ending source has put, or what a removed channel holds. */
+const DRAIN_MS = 600;
+/** How long a component gets to finish the work in hand, and again to close. Cutting a delivery short repeats it. */
+const STEP_MS = 4000;
+
+const after = (ms: number): number => monotonicMs() + ms;
+
+/** A thread that dies meanwhile is repaired like any other. */
+async function relink({ thread, node }: Component, links: readonly ChannelLink[]): Promise<void> {
+  await thread?.calls.call('relink', node.name, links).catch(() => {});
+}
+
+async function endSource(deployment: Deployment, source: Component): Promise<void> {
+  const links = deployment.linksOf(source);
+  const stopped = deployment.stop([source], after(STEP_MS));
+  // What it has already read must get into its channels, even if they are full.
+  void relink(
+    source,
+    links.map((link) => ({ ...link, puts: unlimited(link.puts) })),
+  );
+  await stopped;
+  const handOver = source.thread?.calls.call('handOver', source.node.name, DRAIN_MS).then((channels) => {
+    for (const name of channels) deployment.channel(name).releasedAtMs = monotonicMs();
+  });
+  if (handOver) await finishesBy(handOver, after(DRAIN_MS + STEP_MS));
+  await deployment.close([source], after(STEP_MS));
+}
+
+async function end(deployment: Deployment, components: readonly Component[]): Promise<void> {
+  await deployment.stop(components, after(STEP_MS));
+  await deployment.close(components, after(STEP_MS));
+}
+
+/** The channel's sinks have ended; its sources run on. */
+async function replaceChannel(deployment: Deployment, node: ChannelNode): Promise<void> {
+  const old = deployment.channel(node.name);
+  const successor = successorOf(old, node);
+  const linksOf = (source: Component): ChannelLink[] =>
+    deployment.linksOf(source).map((link) => (link === old.link ? successor.link : link));
+  await Promise.all(withRole(deployment.usersOf(node.name), 'source').map((source) => relink(source, linksOf(source))));
+  const store = namesake(deployment.components, 'channel', node.name);
+  if (store) await end(deployment, [store]);
+  if (store && old.link.node.spec.type !== node.spec.type && old.puts.occupancy > 0)
+    deployment.log.warn(
+      `${old.puts.occupancy} events stay in the former ${store.node.spec.type} store of ${node.name}.`,
+    );
+  deployment.channels.set(node.name, successor);
+  await moveBacklog(old, successor);
+}
+
+/** A component that still has its type and channels goes on counting where it was. */
+function componentsFor(next: Topology, running: readonly Component[], edit: Edit): Component[] {
+  return placementsOf(next).map((placement) => {
+    const old = namesake(running, placement.role, placement.node.name);
+    if (old && !edit.ends(old)) return old;
+    const isAlike =
+      old?.node.spec.type === placement.node.spec.type && isDeepStrictEqual(channelsOf(old), channelsOf(placement));
+    return { ...placement, meter: isAlike ? old.meter : new Meter(), failures: 0 };
+  });
+}
+
+/** Channels that `next` lacks are added to `removed`, and those that it has are taken from there. */
+async function apply(deployment: Deployment, next: Topology, removed: Map<string, LiveChannel>): Promise<string[]> {
+  const { channels, components: running } = deployment;
+  const edit = editBetween(deployment.topology, next);
+  const ending = running.filter(edit.ends);
+  const leaving = edit.removedChannels.map(({ name }) => deployment.channel(name));
+  await Promise.all(withRole(ending, 'source').map((source) => endSource(deployment, source)));
+  await deployment.drain(leaving, after(DRAIN_MS));
+  await end(deployment, withRole(ending, 'sink'));
+  for (const node of edit.changedChannels) await replaceChannel(deployment, node);
+  await end(deployment, withRole(ending, 'channel'));
+
+  for (const channel of leaving) {
+    removed.set(channel.link.node.name, channel);
+    channels.delete(channel.link.node.name);
+  }
+  for (const node of next.channels.filter(({ name }) => !channels.has(name))) {
+    channels.set(node.name, (!node.stored && removed.get(node.name)) || new LiveChannel(node));
+    removed.delete(node.name);
+  }
+  deployment.topology = next;
+  deployment.components = componentsFor(next, running, edit);
+  const causes = [...(await deployment.startMissing())];
+  return causes.filter(([component]) => !running.includes(component)).map(([, cause]) => cause);
+}
+
+/** Resolves to a sentence that says what has changed. If something new cannot start, goes back and rejects. */
+export async function reload(deployment: Deployment, next: Topology): Promise<string> {
+  const old = deployment.topology;
+  const removed = new Map<string, LiveChannel>();
+  const causes = await apply(deployment, next, removed);
+  if (causes.length > 0) await apply(deployment, old, removed);
+  for (const channel of removed.values()) await deployment.dispose(channel);
+  if (causes.length > 0) throw new UserError(causes.join('\n'));
+  return editBetween(old, next).summary;
+}

@@ -1,0 +1,178 @@
+import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { rmSync } from 'node:fs';
+import { connect, createServer } from 'node:net';
+import { describe, test } from 'node:test';
+import { asText, freePort, numbered, oneFlow, Site, sleep, under, until } from '../support/agent.js';
+
+const OUTCOME = /Reloaded: .*|The edit is not applied.*/g;
+
+/** Saves the config and resolves to the log's line about it. Without `signal`, the agent must notice by itself. */
+async function edit(site, agent, config, signal = true) {
+  const outcomes = () => agent.log.match(OUTCOME) ?? [];
+  const before = outcomes().length;
+  site.configure(config);
+  if (signal) agent.process.kill('SIGHUP');
+  return until(
+    () => outcomes()[before],
+    () => agent.log,
+  );
+}
+
+const ON_SIGNAL = { args: ['--no-reload-conf'] };
+const memory = (capacity) => ({ type: 'memory', capacity, transactionCapacity: 10 });
+const netcat = (port) => ({ type: 'netcat', bind: '127.0.0.1', port });
+
+/** A sink that fails because a file stands where its directory should be. */
+function deadSink(site) {
+  site.write('obstacle', '');
+  return site.fileRoll({}, 'obstacle/out');
+}
+
+async function client(t, port) {
+  const socket = connect(port, '127.0.0.1').on('error', () => {});
+  t.after(() => socket.destroy());
+  await once(socket, 'connect');
+  let replies = '';
+  let sent = 0;
+  socket.on('data', (chunk) => {
+    replies += chunk;
+  });
+  return (lines) => {
+    sent += lines.length;
+    socket.write(asText(lines));
+    return until(() => replies === 'OK\n'.repeat(sent));
+  };
+}
+
+describe('reload', { concurrency: 3 }, () => {
+  for (const [kind, channelOf] of [['memory', (_, capacity) => memory(capacity)]]) {
+    test(`twenty reloads under load lose and repeat nothing (${kind} channel)`, async (t) => {
+      const site = new Site(t);
+      // Each step edits the source, the channel or the sink in turn; every fifth edits all three.
+      const config = (step) => {
+        const [source, channel, sink] = [0, 1, 2].map((part) => Math.floor((step + part) / 3) + Math.floor(step / 5));
+        return oneFlow(
+          site.taildir('.*', { idleTimeout: 100_000 + source }),
+          channelOf(site, channel % 2 ? 50_000 : 300),
+          site.fileRoll({ 'sink.rollInterval': 1000 + sink }),
+        );
+      };
+      const agent = await site.start(config(0), ON_SIGNAL);
+      let written = 0;
+      const writer = setInterval(() => {
+        site.append('in/log', asText(numbered(written + 1, written + 200)));
+        written += 200;
+      }, 10);
+      t.after(() => clearInterval(writer));
+      for (let step = 1; step <= 20; step++) {
+        assert.match(await edit(site, agent, config(step)), /restarted/);
+        await sleep(20);
+      }
+      clearInterval(writer);
+      await site.awaitLines(written);
+      await agent.stop();
+      assert.deepEqual(site.lines(), numbered(1, written));
+    });
+  }
+
+  test('a saved edit restarts only what changed, and a bad one changes nothing', async (t) => {
+    const site = new Site(t);
+    const port = await freePort();
+    const flow = (sink) => oneFlow(netcat(port), memory(100), sink);
+    const agent = await site.start(flow(deadSink(site)));
+    const send = await client(t, port);
+    await send(numbered(1, 5));
+    assert.match(await edit(site, agent, flow({ type: 'flie_roll' }), false), /not applied/);
+    assert.match(agent.log, /a1\.sinks\.k1\.type names an unknown sink type/);
+    await send(numbered(6, 10));
+    assert.equal(await edit(site, agent, flow(site.fileRoll()), false), 'Reloaded: restarted k1.');
+    await send(numbered(11, 15));
+    assert.deepEqual(await site.awaitLines(15), numbered(1, 15));
+  });
+
+  test('a memory channel keeps its events and its connections when it grows or shrinks', async (t) => {
+    const site = new Site(t);
+    const port = await freePort();
+    const flow = (capacity, sink = deadSink(site)) => oneFlow(netcat(port), memory(capacity), sink);
+    const agent = await site.start(flow(100), ON_SIGNAL);
+    const send = await client(t, port);
+    const sent = send(numbered(1, 5000));
+    assert.equal(await edit(site, agent, flow(5000)), 'Reloaded: restarted c1, k1.');
+    await sent;
+    await edit(site, agent, flow(10));
+    const more = send(numbered(5001, 5100));
+    await edit(site, agent, flow(20, site.fileRoll()));
+    await more;
+    assert.deepEqual(await site.awaitLines(5100), numbered(1, 5100));
+  });
+
+  test('a source edited behind a dead sink repeats nothing', async (t) => {
+    const site = new Site(t);
+    site.write('in/log', asText(numbered(1, 500)));
+    const flow = (idleTimeout, sink) => oneFlow(site.taildir('.*', { idleTimeout }), memory(100), sink);
+    const agent = await site.start(flow(1000, deadSink(site)), ON_SIGNAL);
+    await agent.logs(/Delivery failed/);
+    assert.equal(await edit(site, agent, flow(2000, deadSink(site))), 'Reloaded: restarted r1.');
+    await edit(site, agent, flow(2000, site.fileRoll()));
+    await site.awaitLines(500);
+    await agent.stop();
+    assert.deepEqual(site.lines(), numbered(1, 500));
+  });
+
+  test('events that a reload has taken from their source are saved at shutdown', async (t) => {
+    const site = new Site(t);
+    site.write('in/log', asText(numbered(1, 50)));
+    const flow = (idleTimeout, capacity) => ({
+      ...oneFlow(site.taildir('.*', { idleTimeout }), memory(capacity), deadSink(site)),
+      shutdownTimeout: 0,
+    });
+    const agent = await site.start(flow(1000, 100), ON_SIGNAL);
+    await agent.logs(/Delivery failed/);
+    await edit(site, agent, flow(2000, 100));
+    await edit(site, agent, flow(2000, 200));
+    await agent.stop();
+    assert.deepEqual(
+      site.deadLetters().map(({ body }) => body),
+      numbered(1, 50),
+    );
+  });
+
+  test('a resized channel still leaves undelivered lines to be read again after a crash', async (t) => {
+    const site = new Site(t);
+    site.write('in/log', asText(numbered(1, 50)));
+    const flow = (capacity) => oneFlow(site.taildir('.*', { writePosInterval: 5 }), memory(capacity), deadSink(site));
+    const agent = await site.start(flow(100), ON_SIGNAL);
+    await agent.logs(/Delivery failed/);
+    await edit(site, agent, flow(200));
+    await edit(site, agent, flow(300));
+    await agent.kill();
+    rmSync(site.path('obstacle'));
+    await site.start(oneFlow(site.taildir(), memory(100), site.fileRoll()));
+    assert.deepEqual(await site.awaitLines(50), numbered(1, 50));
+  });
+
+  test('an edit that cannot start is undone, with the events of the channel that it removed', async (t) => {
+    const site = new Site(t);
+    const port = await freePort();
+    const taken = createServer().listen(0, '127.0.0.1');
+    t.after(() => taken.close());
+    await once(taken, 'listening');
+    const agent = await site.start(oneFlow(netcat(port), memory(100), deadSink(site)), ON_SIGNAL);
+    await (await client(t, port))(numbered(1, 5));
+    const renamed = (sourcePort) => ({
+      ...{ sources: 'r1', channels: 'c2', sinks: 'k1' },
+      ...under('sources.r1', { ...netcat(sourcePort), channels: 'c2' }),
+      ...under('channels.c2', memory(100)),
+      ...under('sinks.k1', { ...site.fileRoll(), channel: 'c2' }),
+    });
+    assert.match(await edit(site, agent, renamed(taken.address().port)), /not applied/);
+    assert.match(agent.log, /The source r1 cannot start: .*EADDRINUSE/);
+    await (await client(t, port))(numbered(6, 10));
+    assert.equal(await edit(site, agent, renamed(port)), 'Reloaded: added c2; restarted r1, k1; removed c1.');
+    assert.deepEqual(
+      site.deadLetters().map(({ body }) => body),
+      numbered(1, 10),
+    );
+  });
+});
