@@ -41,7 +41,8 @@ export function didYouMean(typed: string, candidates: Iterable<string>): string 
   for (const candidate of candidates) {
     const known = candidate.toLowerCase();
     const differsInPrefix = known.endsWith(`.${wanted}`) || wanted.endsWith(`.${known}`);
-    const score = differsInPrefix ? 0.5 : distance(wanted, known);
+    const isTransposed = [...wanted].sort().join() === [...known].sort().join();
+    const score = differsInPrefix ? 0.5 : distance(wanted, known) / (isTransposed ? 2 : 1);
     if (score < bestScore && candidate !== typed) [best, bestScore] = [candidate, score];
   }
   return best === undefined ? '' : ` Did you mean ${best}?`;

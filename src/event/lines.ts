@@ -52,9 +52,7 @@ export class LineSplitter {
     const { data, offsets, count } = batch;
     const hasReturn = (line: number): boolean =>
       data[offsets[line + 1] - 2] === CARRIAGE_RETURN && offsets[line + 1] - offsets[line] > 1;
-    let first = 0;
-    while (first < count && !hasReturn(first)) first++;
-    if (first === count) return batch;
+    if (offsets.buffer === this.#scanner.offsets.buffer && !this.#scanner.mayHaveReturns) return batch;
 
     this.#stripped.reset();
     this.#stripped.bytes(batch.lines());

@@ -1,10 +1,11 @@
-import { readSync } from 'node:fs';
+import { read, readSync } from 'node:fs';
 import { MAX_LINE_BYTES } from '../event/lines.ts';
 
-/** Small enough to stay in the cache from the read to the copy into the channel. */
-const FIRST_BYTES = 256 << 10;
+const WINDOW_BYTES = 1 << 20;
 /** The longest line, with room for what callers read around it. */
-const LAST_BYTES = MAX_LINE_BYTES + 4096;
+const LARGEST_BYTES = MAX_LINE_BYTES + 4096;
+/** A read ahead starts this far before the end of the window, to cover the unfinished record there. */
+const OVERLAP_BYTES = 32 << 10;
 
 /** Fills `buffer`, unless the file ends first, and returns the part that was filled. */
 export function readAt(fd: number, buffer: Buffer, position: number): Buffer {
@@ -17,27 +18,61 @@ export function readAt(fd: number, buffer: Buffer, position: number): Buffer {
   return buffer.subarray(0, length);
 }
 
-/** Reads files through one reused buffer, which grows for a long record and shrinks after it. */
+/** One pass over one open file. */
+export interface FileHandle {
+  readonly fd: number;
+}
+
+export type WindowParser<T> = (bytes: Buffer, atEnd: boolean, isLargest: boolean) => T | undefined;
+
+/**
+ * Reads files through reused buffers. While there is a backlog, libuv's pool reads the next window as this thread works
+ * on the last, which takes the kernel's copy, half of a source's work, off this thread.
+ */
 export class FileWindow {
-  readonly #usual = Buffer.allocUnsafeSlow(FIRST_BYTES);
+  #current: Buffer = Buffer.allocUnsafeSlow(WINDOW_BYTES);
+  #spare: Buffer = Buffer.allocUnsafeSlow(WINDOW_BYTES);
   #large: Buffer | undefined;
+  #ahead: { readonly file: FileHandle; readonly position: number; readonly isFull: Promise<boolean> } | undefined;
 
   /**
    * Shows `parse` more and more of the file from `position` until it returns something, the file ends or the window
-   * is at its largest. The bytes are valid until the next call.
+   * is at its largest. The bytes come from a single read and are valid until the next call.
    */
-  read<T>(
-    fd: number,
-    position: number,
-    parse: (bytes: Buffer, atEnd: boolean, isLargest: boolean) => T | undefined,
-  ): T | undefined {
-    for (let size = FIRST_BYTES; ; size = Math.min(LAST_BYTES, size * 4)) {
-      if (size > FIRST_BYTES) this.#large ??= Buffer.allocUnsafeSlow(LAST_BYTES);
-      const bytes = readAt(fd, size > FIRST_BYTES ? (this.#large as Buffer).subarray(0, size) : this.#usual, position);
-      const atEnd = bytes.length < size;
-      const result = parse(bytes, atEnd, size === LAST_BYTES);
-      if (atEnd && size === FIRST_BYTES) this.#large = undefined;
-      if (result !== undefined || atEnd || size === LAST_BYTES) return result;
+  async read<T>(file: FileHandle, position: number, parse: WindowParser<T>): Promise<T | undefined> {
+    const early = await this.#takeAhead(file, position);
+    const bytes = early ?? readAt(file.fd, this.#current, position);
+    const atEnd = !early && bytes.length < WINDOW_BYTES;
+    if (atEnd) this.#large = undefined;
+    else this.#readAhead(file, position + bytes.length - OVERLAP_BYTES);
+    const result = parse(bytes, atEnd, false);
+    return result !== undefined || atEnd ? result : this.#readLarge(file, position, parse);
+  }
+
+  #readLarge<T>({ fd }: FileHandle, position: number, parse: WindowParser<T>): T | undefined {
+    this.#large ??= Buffer.allocUnsafeSlow(LARGEST_BYTES);
+    for (let size = WINDOW_BYTES * 4; ; size = LARGEST_BYTES) {
+      const bytes = readAt(fd, this.#large.subarray(0, size), position);
+      const result = parse(bytes, bytes.length < size, size === LARGEST_BYTES);
+      if (result !== undefined || bytes.length < size || size === LARGEST_BYTES) return result;
     }
+  }
+
+  #readAhead(file: FileHandle, position: number): void {
+    const isFull = new Promise<boolean>((resolve) => {
+      // An error, like the end of the file, is left for the direct read to find.
+      read(file.fd, this.#spare, 0, WINDOW_BYTES, position, (_, length) => resolve(length === WINDOW_BYTES));
+    });
+    this.#ahead = { file, position, isFull };
+  }
+
+  async #takeAhead(file: FileHandle, position: number): Promise<Buffer | undefined> {
+    const ahead = this.#ahead;
+    this.#ahead = undefined;
+    if (!ahead || !(await ahead.isFull)) return undefined;
+    const skip = position - ahead.position;
+    if (ahead.file !== file || skip < 0 || skip > OVERLAP_BYTES) return undefined;
+    [this.#current, this.#spare] = [this.#spare, this.#current];
+    return this.#current.subarray(skip);
   }
 }

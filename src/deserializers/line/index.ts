@@ -94,8 +94,8 @@ export default defineDeserializer({
       async open(file) {
         const decoding = await TextDecoding.of(file);
         return {
-          read(offset, complete) {
-            const chunk = window.read(file.fd, offset, (bytes, atEnd) =>
+          async read(offset, complete) {
+            const chunk = await window.read(file, offset, (bytes, atEnd) =>
               decoding
                 ? decodedLines(decoding, bytes, offset, complete && atEnd)
                 : plainLines(bytes, offset, complete && atEnd),

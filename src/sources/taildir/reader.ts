@@ -2,7 +2,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { monotonicMs } from '../../../native-free/clock.ts';
 import { type Batch, EMPTY_BATCH } from '../../event/batch.ts';
 import { bomLength, LineSplitter, type Lines } from '../../event/lines.ts';
-import { FileWindow, readAt } from '../../io/file-window.ts';
+import { type FileHandle, FileWindow, readAt } from '../../io/file-window.ts';
 import { FINGERPRINT_BYTES, tailAt, tailIn } from '../../io/fingerprint.ts';
 import { joinRecords, type Multiline } from './multiline.ts';
 import type { Mark } from './positions.ts';
@@ -51,30 +51,35 @@ export class TailReader {
   }
 
   /** The result is valid until the next call. */
-  async read(file: TailedFile, fd: number, ending: Ending): Promise<Reading | Halt> {
+  async read(file: TailedFile, handle: FileHandle, ending: Ending): Promise<Reading | Halt> {
     const { mark } = file;
     // The bytes before the position come in the same read, so a truncation cannot slip in between check and use.
     const behind = Math.min(mark.pos, FINGERPRINT_BYTES);
     const base = mark.pos - behind;
-    const outcome = this.#window.read(fd, base, (all, atEnd, isLargest): Reading | Halt | 'hole' | undefined => {
-      if (all.length < behind || tailIn(all, behind) !== mark.tail) return 'replaced';
-      const start = mark.pos === 0 ? bomLength(all) : behind;
-      const end = this.#usableEnd(file, all, base, start);
-      if (end === start && end < all.length) return this.#trustsZeroAt(file, base + end) ? 'hole' : 'zeros';
-      const isCut = end < all.length;
-      const isWhole = atEnd && !isCut;
-      const endsRecord = isLargest || (isWhole && ending !== 'open') || (isCut && this.#trustsZeroAt(file, base + end));
-      const lines = this.#cut(all.subarray(0, end), start, isWhole && ending === 'file', endsRecord);
-      if (!lines) return isCut ? 'zeros' : undefined;
-      const offsetAfter = (count: number): number => base + lines.endOf(count);
-      const markAfter = (count: number): Mark => ({
-        ...mark,
-        pos: offsetAfter(count),
-        tail: tailIn(all, lines.endOf(count)),
-      });
-      return { batch: lines.batch, isPiece: lines.isPiece, offsetAfter, markAfter };
-    });
-    return outcome === 'hole' ? this.#skipHole(mark, fd) : (outcome ?? 'end');
+    const outcome = await this.#window.read(
+      handle,
+      base,
+      (all, atEnd, isLargest): Reading | Halt | 'hole' | undefined => {
+        if (all.length < behind || tailIn(all, behind) !== mark.tail) return 'replaced';
+        const start = mark.pos === 0 ? bomLength(all) : behind;
+        const end = this.#usableEnd(file, all, base, start);
+        if (end === start && end < all.length) return this.#trustsZeroAt(file, base + end) ? 'hole' : 'zeros';
+        const isCut = end < all.length;
+        const isWhole = atEnd && !isCut;
+        const endsRecord =
+          isLargest || (isWhole && ending !== 'open') || (isCut && this.#trustsZeroAt(file, base + end));
+        const lines = this.#cut(all.subarray(0, end), start, isWhole && ending === 'file', endsRecord);
+        if (!lines) return isCut ? 'zeros' : undefined;
+        const offsetAfter = (count: number): number => base + lines.endOf(count);
+        const markAfter = (count: number): Mark => ({
+          ...mark,
+          pos: offsetAfter(count),
+          tail: tailIn(all, lines.endOf(count)),
+        });
+        return { batch: lines.batch, isPiece: lines.isPiece, offsetAfter, markAfter };
+      },
+    );
+    return outcome === 'hole' ? this.#skipHole(mark, handle.fd) : (outcome ?? 'end');
   }
 
   #cut(bytes: Buffer, start: number, endsLine: boolean, endsRecord: boolean): Lines | undefined {

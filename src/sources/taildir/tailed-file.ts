@@ -40,6 +40,10 @@ export class TailedFile {
   changedAtMs = monotonicMs();
   /** The file that had its name before. That one's lines come first. */
   predecessor: TailedFile | undefined;
+  /** When it last gave lines, on the wall clock. */
+  readAt = 0;
+  /** It looks like a copy of another file, and has been held back for that. */
+  isHeld = false;
   /** Zero bytes before this offset have stood long enough to be real. */
   zerosTrustedUpTo = 0;
   zerosSeen: { readonly atMs: number; readonly size: number } | undefined;

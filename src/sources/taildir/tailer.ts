@@ -3,10 +3,11 @@ import { monotonicMs } from '../../../native-free/clock.ts';
 import { Doorbell } from '../../../native-free/doorbell.ts';
 import type { SourceContext } from '../../component/source.ts';
 import { codeOf, messageOf } from '../../errors.ts';
-import type { Batch } from '../../event/batch.ts';
+import { type Batch, EMPTY_BATCH } from '../../event/batch.ts';
 import { type Column, NumberColumn } from '../../event/columns.ts';
 import { SPLIT_COUNTER } from '../../event/lines.ts';
 import { DirectoryWatcher } from '../../io/directory-watcher.ts';
+import { findCopy, originalOf, TRUNCATION_WAIT_MS } from './copies.ts';
 import { closeFile, openFile, whileOpen } from './descriptors.ts';
 import type { Multiline } from './multiline.ts';
 import type { Positions } from './positions.ts';
@@ -90,8 +91,7 @@ export class Tailer {
       for (const file of due) {
         if (stopping.aborted) return;
         due.delete(file);
-        if (file.predecessor && due.has(file.predecessor)) due.add(file);
-        else await this.#serve(file);
+        await this.#serveInOrder(file);
         for (const key of forgotten.splice(0)) await this.#positions.journal.forget(key);
       }
       for (const key of forgotten.splice(0)) await this.#positions.journal.forget(key);
@@ -101,8 +101,19 @@ export class Tailer {
     }
   }
 
-  async #serve(file: TailedFile): Promise<void> {
+  /** A file whose predecessor has a backlog gives its turn to that one. */
+  async #serveInOrder(file: TailedFile): Promise<void> {
+    const { due } = this.#tracker;
+    const { predecessor } = file;
     file.predecessor = undefined;
+    if (predecessor && due.delete(predecessor)) {
+      await this.#serveInOrder(predecessor);
+      if (due.has(predecessor)) file.predecessor ??= predecessor;
+      due.add(file);
+    } else await this.#serve(file);
+  }
+
+  async #serve(file: TailedFile): Promise<void> {
     if (file.status === 'missing') return;
     try {
       const fd = openFile(file);
@@ -121,15 +132,18 @@ export class Tailer {
   async #takeTurn(file: TailedFile, fd: number): Promise<void> {
     const { batchSize, maxBatchCount = Number.POSITIVE_INFINITY } = this.#settings;
     const endsAtMs = monotonicMs() + TURN_MS;
+    const handle = { fd };
     const verified = verify(fd, file.mark);
-    if (!verified) return this.#halt(file, 'replaced', 'open');
+    if (!verified) return this.#startOver(file);
     file.mark = verified;
+    if (this.#holdsAsCopy(file, fd)) return;
     for (let eventsLeft = batchSize * maxBatchCount; eventsLeft > 0 && monotonicMs() < endsAtMs; ) {
       if (this.#context.stopping.aborted) return;
       // The facts must be fresh, or a line that is being finished right now could be taken for abandoned.
       file.observe(fstatSync(fd, { bigint: true }));
       const ending = this.#endingOf(file);
-      const reading = await this.#reader.read(file, fd, ending);
+      const reading = await this.#reader.read(file, handle, ending);
+      if (reading === 'replaced') return this.#startOver(file);
       if (typeof reading === 'string') return this.#halt(file, reading, ending);
       const count = Math.min(reading.batch.count, eventsLeft);
       const markAfter = reading.markAfter;
@@ -140,9 +154,20 @@ export class Tailer {
         this.#positions.journal.progress(file.key, markAfter),
       );
       file.mark = name === file.mark.file ? markAfter(count) : { ...markAfter(count), file: file.mark.file };
+      file.readAt = Date.now();
       eventsLeft -= count;
     }
     this.#tracker.due.add(file);
+  }
+
+  #holdsAsCopy(file: TailedFile, fd: number): boolean {
+    const original = originalOf(file, fd, this.#tracker);
+    if (!original || (file.isHeld && file.quietMs >= TRUNCATION_WAIT_MS)) return false;
+    file.isHeld = true;
+    file.predecessor = original;
+    this.#schedule(original, 0);
+    this.#schedule(file, TRUNCATION_WAIT_MS);
+    return true;
   }
 
   #endingOf({ status, quietMs }: TailedFile): Ending {
@@ -152,11 +177,10 @@ export class Tailer {
   }
 
   /** Decides when a file that has nothing to give is next looked at, if no change comes first. */
-  #halt(file: TailedFile, why: Halt, ending: Ending): void {
+  #halt(file: TailedFile, why: Exclude<Halt, 'replaced'>, ending: Ending): void {
     const { idleMs, multiline } = this.#settings;
     const { status, quietMs } = file;
     if (why === 'zeros') this.#schedule(file, waitForZeros(file));
-    else if (why === 'replaced') this.#startOver(file);
     else if (ending === 'file') {
       if (status === 'deleted' || (!file.matchesPattern && quietMs >= idleMs)) this.#tracker.forget(file);
       else if (!file.matchesPattern) this.#schedule(file, idleMs - quietMs);
@@ -169,12 +193,20 @@ export class Tailer {
   }
 
   /** The file was truncated, or its inode has gone to another. Outside the patterns, that is none of ours. */
-  #startOver(file: TailedFile): void {
+  async #startOver(file: TailedFile): Promise<void> {
     if (!file.matchesPattern) {
       this.#tracker.forget(file);
       return;
     }
     this.#context.log.info(`${file.location} no longer holds what was read from it, and is read from its start.`);
+    const found = findCopy(file, this.#tracker);
+    if (found) {
+      const { key, mark } = this.#tracker.continueInCopy(file, ...found);
+      await this.#context.output.put(
+        EMPTY_BATCH,
+        this.#positions.journal.progress(key, () => mark),
+      );
+    }
     file.restart();
     file.become('current');
     this.#schedule(file, 0);

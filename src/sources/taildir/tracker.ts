@@ -58,8 +58,7 @@ export class Tracker {
       if (!stats?.isFile() || this.#isOwn(path)) continue;
       let file = this.#find(path, stats);
       if (!file) {
-        const key = `${inodeOf(stats)}-${Date.now().toString(36)}-${this.#keysMade++}`;
-        file = this.#add(new TailedFile(key, startMark(inodeOf(stats), path), group));
+        file = this.#create(startMark(inodeOf(stats), path), group);
         file.predecessor = this.at(path);
         newcomers.push(file);
       }
@@ -82,6 +81,26 @@ export class Tracker {
     return listing.directories;
   }
 
+  hasRead(path: string, inode: string): boolean {
+    const file = this.#known(path, inode);
+    return file !== undefined && file.mark.pos > 0;
+  }
+
+  /** Goes on in the copy at `path` where the reading of its original ended, even if no pattern matches it. */
+  continueInCopy(original: TailedFile, path: string, mark: Mark): TailedFile {
+    const group = groupOf(this.#settings.groups, path);
+    const copy = this.#known(path, mark.inode) ?? this.#create(mark, group ?? original.group);
+    copy.mark = group ? { ...mark, file: path } : mark;
+    copy.location = path;
+    copy.matchesPattern = group !== undefined;
+    copy.predecessor = undefined;
+    copy.become('renamed');
+    original.predecessor = copy;
+    this.#byLocation.set(path, copy);
+    this.due.add(copy);
+    return copy;
+  }
+
   forget(file: TailedFile): void {
     closeFile(file);
     clearTimeout(file.retry);
@@ -99,6 +118,15 @@ export class Tracker {
       clearTimeout(file.retry);
       closeFile(file);
     }
+  }
+
+  #known(path: string, inode: string): TailedFile | undefined {
+    const stats = this.#stat(path);
+    return stats && inodeOf(stats) === inode ? this.#find(path, stats) : undefined;
+  }
+
+  #create(mark: Mark, group: FileGroup): TailedFile {
+    return this.#add(new TailedFile(`${mark.inode}-${Date.now().toString(36)}-${this.#keysMade++}`, mark, group));
   }
 
   #add(file: TailedFile): TailedFile {
