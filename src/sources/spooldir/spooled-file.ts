@@ -21,8 +21,8 @@ export function markAt(offset: number, inode: number): Mark {
 export function resume(mark: Mark | undefined, fd: number, stats: Stats): Mark {
   const head = mark && extendHead(fd, mark.head);
   const tail = mark && tailAt(fd, mark.offset);
-  // A deleted file's inode often goes to the next one, which may even have the same name and content.
-  const isSuccessor = mark?.finishedAt !== undefined && mark.finishedAt !== stats.mtimeMs && stats.size === mark.offset;
+  // A deleted file's inode often goes to the next one, which may even have the same name and start alike.
+  const isSuccessor = mark?.finishedAt !== undefined && mark.finishedAt !== stats.mtimeMs;
   if (head && mark.inode === stats.ino && tail !== undefined && tail === (mark.tail ?? tail) && !isSuccessor) {
     return { ...mark, head, tail, finishedAt: undefined };
   }

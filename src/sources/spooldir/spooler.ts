@@ -144,8 +144,8 @@ export class Spooler {
       isComplete = waitMs <= 0;
       if (isComplete && wasComplete) {
         file.isFinishing = true;
-        file.mark = { ...mark, finishedAt: file.stats.mtimeMs };
-        const finalMark = file.mark;
+        file.mark = mark;
+        const finalMark = { ...mark, finishedAt: file.stats.mtimeMs };
         return output.put(
           EMPTY_BATCH,
           this.#journal.progress(

@@ -9,7 +9,9 @@ import type { Mark } from './positions.ts';
 import type { TailedFile } from './tailed-file.ts';
 
 /** A network file system can show zeros where text will be. They get this long to turn into it. */
-export const ZERO_SETTLE_MS = 1500;
+const ZERO_SETTLE_MS = { atStart: 1500, elsewhere: 5000 };
+/** In a file that has not changed for this long they are real, even allowing for a server's clock. */
+const OLD_FILE_MS = 10 * 60_000;
 /** This many zeros at the start of a line are a hole, left by a writer that kept its offset through a truncation. */
 const HOLE = Buffer.alloc(4);
 const HOLE_STEP_BYTES = 1 << 20;
@@ -116,7 +118,9 @@ export class TailReader {
 export function waitForZeros(file: TailedFile): number {
   const now = monotonicMs();
   file.zerosSeen ??= { atMs: now, size: file.size };
-  const leftMs = file.zerosSeen.atMs + ZERO_SETTLE_MS - now;
+  const settleMs = file.mark.pos === 0 ? ZERO_SETTLE_MS.atStart : ZERO_SETTLE_MS.elsewhere;
+  const isOld = Date.now() - file.modifiedAt > OLD_FILE_MS;
+  const leftMs = isOld ? 0 : file.zerosSeen.atMs + settleMs - now;
   if (leftMs > 0) return leftMs;
   file.zerosTrustedUpTo = file.zerosSeen.size;
   file.zerosSeen = undefined;

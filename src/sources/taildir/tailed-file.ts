@@ -61,6 +61,11 @@ export class TailedFile {
     return monotonicMs() - this.changedAtMs;
   }
 
+  /** On the wall clock. */
+  get modifiedAt(): number {
+    return Number(this.#modified ?? 0) / 1e6;
+  }
+
   /** Takes in fresh facts; true if it has changed since the last. */
   observe(stats: BigIntStats): boolean {
     const changed = Number(stats.size) !== this.size || stats.mtimeNs !== this.#modified;

@@ -200,16 +200,19 @@ export class Tailer {
     }
     this.#context.log.info(`${file.location} no longer holds what was read from it, and is read from its start.`);
     const found = findCopy(file, this.#tracker);
-    if (found) {
-      const { key, mark } = this.#tracker.continueInCopy(file, ...found);
-      await this.#context.output.put(
-        EMPTY_BATCH,
-        this.#positions.journal.progress(key, () => mark),
-      );
-    }
+    if (found) await this.#record(this.#tracker.continueInCopy(file, ...found));
     file.restart();
     file.become('current');
+    await this.#record(file);
     this.#schedule(file, 0);
+  }
+
+  /** Stores a mark that has moved without events, once those before it are safe. */
+  #record({ key, mark }: TailedFile): Promise<void> {
+    return this.#context.output.put(
+      EMPTY_BATCH,
+      this.#positions.journal.progress(key, () => mark),
+    );
   }
 
   #schedule(file: TailedFile, delayMs: number): void {
