@@ -1,0 +1,83 @@
+// The names and records of a log's files. docs/file-channel.md describes them.
+import { join } from 'node:path';
+import { crc32 } from 'node:zlib';
+import { Packr } from 'msgpackr/pack';
+import type { Range } from './range-set.ts';
+
+export const FORMAT_VERSION = 1;
+export const LEDGER_FILE = 'millrace.ledger';
+export const CHECKPOINT_FILE = 'millrace.checkpoint';
+export const SYNC_MARK_FILE = 'millrace.synced';
+export const DAMAGED_DIRECTORY = 'damaged';
+
+export const packr: Packr = new Packr({ useRecords: false, copyBuffers: true });
+
+/** A point between two entries. Units are numbered from 0 through the log's whole life; `next` is the one after it. */
+export interface Place {
+  readonly segment: number;
+  readonly bytes: number;
+  readonly next: number;
+}
+
+export const START: Place = { segment: 0, bytes: 0, next: 0 };
+
+export function isBefore(a: Place, b: Place): boolean {
+  return a.segment < b.segment || (a.segment === b.segment && a.bytes < b.bytes);
+}
+
+/** How far a writer has got in one of its inputs; null forgets the key. */
+export type WriterCursor = readonly [writer: string, key: string, value: unknown];
+
+/** What readers have done. */
+export interface Progress {
+  readonly generation: number;
+  readonly delivered: readonly Range[];
+  /** Those too, and the units whose segments could not be found. */
+  readonly settled: readonly Range[];
+}
+
+interface StateRecord {
+  readonly id: string;
+  /** The directory that this was written to. In a copy that lies elsewhere, `directories` are not followed. */
+  readonly home: string;
+  readonly directories: readonly string[];
+  readonly synced: Place;
+  readonly progress: Progress;
+}
+
+export interface LedgerRecord extends StateRecord {
+  readonly readerCursors: readonly (readonly [reader: string, value: unknown])[];
+}
+
+export interface CheckpointRecord extends StateRecord {
+  /** As they stood at `synced`. */
+  readonly writerCursors: readonly WriterCursor[];
+}
+
+export interface Segment {
+  readonly id: string;
+  readonly number: number;
+  /** The number of its first unit. */
+  readonly first: number;
+  readonly directory: string;
+  readonly name: string;
+  readonly path: string;
+  /** Seeds its checksums, so that no frame from another file, or inside a unit, is taken for one of its own. */
+  readonly salt: number;
+}
+
+export function unknownFormat(path: string, version: number): Error {
+  return new Error(`${path} has format ${version}, which this release cannot read`);
+}
+
+export function segmentAt(directory: string, id: string, number: number, first: number): Segment {
+  const name = `millrace-v${FORMAT_VERSION}-${id}-${String(number).padStart(10, '0')}-${first}.segment`;
+  return { id, number, first, directory, name, path: join(directory, name), salt: crc32(name) };
+}
+
+export function parseSegmentName(directory: string, name: string): Segment | undefined {
+  const version = /^millrace-v(\d+)-.*\.segment$/.exec(name)?.[1];
+  if (version && Number(version) !== FORMAT_VERSION) throw unknownFormat(join(directory, name), Number(version));
+  const match = /^millrace-v\d+-([0-9a-f]+)-(\d{10,})-(\d+)\.segment$/.exec(name);
+  return match ? segmentAt(directory, match[1], Number(match[2]), Number(match[3])) : undefined;
+}

@@ -1,0 +1,270 @@
+// A durable first-in first-out log of numbered units. Its promises:
+// - An append resolves when it is synced, and only synced units are read.
+// - A commit and its reader's cursor are saved together or not at all; so are an entry and its writer's cursor.
+// - A segment is deleted when the ledger has all its units and the checkpoint has all its cursors.
+// - After a failed sync, or any error but lack of space, every call fails. The log must be opened again.
+import { Repeater } from '../repeater.ts';
+import type { WriterCursors } from './cursors.ts';
+import { setAside, startsSound } from './damage.ts';
+import { type Disk, isOutOfSpace } from './disk.ts';
+import {
+  CHECKPOINT_FILE,
+  type CheckpointRecord,
+  isBefore,
+  LEDGER_FILE,
+  type LedgerRecord,
+  type Place,
+  type Segment,
+} from './format.ts';
+import { Ledger, type LedgerFacts } from './ledger.ts';
+import { lengthOf, type Range, RangeSet } from './range-set.ts';
+import type { Absence, Damage, LogView } from './reader.ts';
+import { type Recovered, recover, sealTail } from './recovery.ts';
+import { SlotFile } from './slot-file.ts';
+import type { Location, Survey } from './survey.ts';
+import { SyncMark } from './sync-mark.ts';
+import { type Entry, LogWriter, type WriterOptions } from './writer.ts';
+
+export interface LogOptions extends Location, WriterOptions {
+  /** Hexadecimal and random; it names the log if that is new. */
+  readonly newId: string;
+  onRecovering?(share: number): void;
+  onCheckpoint?(error?: unknown): void;
+}
+
+/** A null cursor forgets the reader's last one, and an undefined one leaves it. */
+export interface ReaderCommit {
+  readonly reader: string;
+  readonly cursor: unknown;
+  readonly ranges: readonly Range[];
+}
+
+export class SegmentLog implements LogView {
+  readonly segments: Segment[];
+  readonly writerCursors: WriterCursors;
+  synced: Place;
+  /** Called when `size` or `isFull` may have changed. */
+  onChange: (() => void) | undefined;
+  /** Rejects when the log has failed. */
+  readonly failure: Promise<never>;
+  readonly #disk: Disk;
+  readonly #id: string;
+  readonly #options: LogOptions;
+  readonly #ledger: Ledger;
+  readonly #writer: LogWriter;
+  readonly #mark: SyncMark;
+  readonly #checkpointFile: SlotFile<CheckpointRecord>;
+  readonly #tidying = new Repeater(() => this.#tidy());
+  readonly #rejecters = new Set<(error: unknown) => void>();
+  #formerDirectories: readonly string[];
+  #checkpointed: Pick<CheckpointRecord, 'synced' | 'progress'> | undefined;
+  #wantsCheckpoint = true;
+  #failed: { error: unknown } | undefined;
+
+  /** The caller must see to it that nobody else has the surveyed directories open. */
+  static async open(disk: Disk, found: Survey, options: LogOptions): Promise<SegmentLog> {
+    const recovered = await recover(disk, found, options.onRecovering);
+    const { tail } = recovered;
+    if (tail?.hasStrays) await setAside(disk, tail.segment, tail.keptBytes, Number.POSITIVE_INFINITY);
+    if (tail) await sealTail(disk, tail);
+    const log = new SegmentLog(disk, found, recovered, options);
+    try {
+      await log.#start();
+    } catch (error) {
+      await log.#release();
+      throw error;
+    }
+    return log;
+  }
+
+  private constructor(disk: Disk, found: Survey, recovered: Recovered, options: LogOptions) {
+    const [home] = options.dataDirectories;
+    this.segments = found.segments;
+    this.writerCursors = recovered.writerCursors;
+    this.synced = recovered.end;
+    this.failure = new Promise((_, reject) => this.#rejecters.add(reject));
+    this.failure.catch(() => {});
+    this.#disk = disk;
+    this.#id = found.id ?? options.newId;
+    this.#options = options;
+    this.#formerDirectories = found.directories.slice(options.dataDirectories.length);
+    this.#checkpointFile = new SlotFile(disk, options.checkpointDirectory, CHECKPOINT_FILE);
+    const ledgerFile = new SlotFile<LedgerRecord>(disk, home, LEDGER_FILE);
+    this.#ledger = new Ledger(ledgerFile, recovered.progress, recovered.readerCursors, () => this.#facts(home));
+    this.#writer = new LogWriter(disk, this.#id, this.synced, options, {
+      created: (segment) => this.segments.push(segment),
+      discarded: () => this.segments.pop(),
+      synced: (place, cursors) => {
+        this.synced = place;
+        this.#mark.write(place);
+        for (const cursor of cursors) this.writerCursors.apply(cursor);
+        this.onChange?.();
+      },
+      sealed: () => void this.checkpoint().catch(this.#fail),
+      spaceChanged: () => this.onChange?.(),
+      failed: this.#fail,
+    });
+    this.#mark = new SyncMark(disk, home, this.#id);
+  }
+
+  get settled(): RangeSet {
+    return this.#ledger.settled;
+  }
+
+  /** Everything that a reader did after its cursor will be read again. */
+  get readerCursors(): ReadonlyMap<string, unknown> {
+    return this.#ledger.readerCursors;
+  }
+
+  get size(): number {
+    return this.synced.next - this.settled.size;
+  }
+
+  get isFull(): boolean {
+    return this.#writer.isFull;
+  }
+
+  /** Resolves to the end of each entry, once all are synced. While the disk is full they wait for `retry`. */
+  append(entries: readonly Entry[]): Promise<Place[]> {
+    return new Promise((resolve, reject) => {
+      if (this.#failed) throw this.#failed.error;
+      const ends: Place[] = [];
+      const onSynced = (end: Place): void => {
+        if (ends.push(end) < entries.length) return;
+        this.#rejecters.delete(reject);
+        resolve(ends);
+      };
+      if (entries.length === 0) return resolve(ends);
+      this.#rejecters.add(reject);
+      for (const entry of entries) this.#writer.append(entry, onSynced);
+    });
+  }
+
+  retry(): void {
+    if (!this.#failed) this.#writer.retry();
+  }
+
+  async commit(commits: readonly ReaderCommit[]): Promise<void> {
+    if (this.#failed) throw this.#failed.error;
+    for (const { reader, cursor, ranges } of commits) {
+      this.#ledger.deliver(ranges);
+      if (cursor === null) this.#ledger.readerCursors.delete(reader);
+      else if (cursor !== undefined) this.#ledger.readerCursors.set(reader, cursor);
+    }
+    this.onChange?.();
+    await this.#ledger.save().catch((error) => {
+      this.#fail(error);
+      throw error;
+    });
+    if (this.#spentSegments().length > 0) this.#tidying.request().catch(this.#fail);
+  }
+
+  /** Gives up units that cannot be read. Returns their number, and where their bytes are kept. */
+  async writeOff(loss: Damage | Absence): Promise<{ count: number; keptAt: string | undefined }> {
+    const keptAt = loss.kind === 'damage' ? await setAside(this.#disk, loss.segment, loss.start, loss.end) : undefined;
+    if (loss.kind === 'damage') this.#ledger.deliver(loss.ranges);
+    else this.#ledger.passOver(loss.ranges);
+    await this.commit([]);
+    return { count: lengthOf(loss.ranges), keptAt };
+  }
+
+  /** Writes a checkpoint if there is news, and deletes what is spent. */
+  checkpoint(): Promise<void> {
+    if (this.#failed) return this.failure;
+    this.#wantsCheckpoint = true;
+    return this.#tidying.request();
+  }
+
+  /** The same; and if the log is empty, the active segment goes too. */
+  async compact(): Promise<void> {
+    if (this.size === 0 && this.#writer.activeSegment && !this.#failed) await this.#writer.seal();
+    await this.checkpoint();
+  }
+
+  /** Entries that still wait for space are rejected. */
+  async close(): Promise<void> {
+    try {
+      if (this.#failed) return;
+      await this.#writer.seal();
+      await this.#ledger.save();
+      await this.checkpoint();
+    } finally {
+      this.#fail(new Error('the log is closed'));
+      await this.#release();
+    }
+  }
+
+  readonly #fail = (error: unknown): void => {
+    this.#failed ??= { error };
+    for (const reject of this.#rejecters) reject(this.#failed.error);
+    this.#rejecters.clear();
+  };
+
+  async #start(): Promise<void> {
+    if (this.readerCursors.size > 0 && !startsSound(this.#disk, this)) this.#ledger.readerCursors.clear();
+    await this.#ledger.save();
+    this.#mark.write(this.synced);
+    // Each of the other directories only gets to know the rest, in case it is the one that stays in the settings.
+    for (const directory of this.#options.dataDirectories.slice(1)) {
+      const file = new SlotFile<LedgerRecord>(this.#disk, directory, LEDGER_FILE);
+      const progress = { ...this.#ledger.saved, generation: 0 };
+      await file.save({ ...this.#facts(directory), progress, readerCursors: [] }).finally(() => file.close());
+    }
+    this.checkpoint().catch(this.#fail);
+  }
+
+  async #release(): Promise<void> {
+    await this.#writer.close();
+    await this.#ledger.close();
+    await Promise.allSettled([this.#tidying.finished]);
+    this.#checkpointFile.close();
+    this.#mark.close();
+  }
+
+  #facts(home: string): LedgerFacts {
+    const directories = [...this.#options.dataDirectories, ...this.#formerDirectories];
+    return { id: this.#id, home, directories, synced: this.synced };
+  }
+
+  #spentSegments(): Segment[] {
+    const { segments } = this;
+    const settled = new RangeSet(this.#ledger.saved.settled);
+    const inUse = segments.findIndex(
+      (segment, index) =>
+        segment === this.#writer.activeSegment ||
+        settled.firstAbsent(segment.first) < (segments[index + 1]?.first ?? this.synced.next),
+    );
+    return segments.slice(0, inUse < 0 ? segments.length : inUse);
+  }
+
+  async #tidy(): Promise<void> {
+    // Each of these was sealed, which asked for a checkpoint: that is either done, or done here first.
+    const spent = this.#spentSegments();
+    if (this.#wantsCheckpoint) await this.#writeCheckpoint();
+    for (const { path } of spent) {
+      this.segments.shift();
+      await this.#disk.remove(path);
+    }
+    this.#formerDirectories = this.#formerDirectories.filter((former) =>
+      this.segments.some(({ directory }) => directory === former),
+    );
+    if (spent.length > 0 && this.isFull) this.retry();
+  }
+
+  async #writeCheckpoint(): Promise<void> {
+    this.#wantsCheckpoint = false;
+    const last = this.#checkpointed;
+    const progress = this.#ledger.saved;
+    if (last?.progress === progress && !isBefore(last.synced, this.synced)) return;
+    const facts = this.#facts(this.#options.checkpointDirectory);
+    try {
+      await this.#checkpointFile.save({ ...facts, progress, writerCursors: this.writerCursors.toArray() });
+      this.#checkpointed = { synced: facts.synced, progress };
+      this.#options.onCheckpoint?.();
+    } catch (error) {
+      // Only a checkpoint that has outgrown its file needs space, and then deleting segments matters more.
+      if (!isOutOfSpace(error) || !this.#checkpointFile.isUnharmed) throw error;
+      this.#options.onCheckpoint?.(error);
+    }
+  }
+}

@@ -1,0 +1,106 @@
+// Works out what a log holds from its checkpoint and the segments after it, so the time does not follow the backlog.
+import { WriterCursors } from './cursors.ts';
+import { type Disk, type DiskFile, readRange, withFile } from './disk.ts';
+import { isBefore, type Place, type Progress, packr, type Segment, START, type WriterCursor } from './format.ts';
+import { FrameScanner } from './frames.ts';
+import { RangeSet } from './range-set.ts';
+import type { Survey } from './survey.ts';
+import { readSyncMark } from './sync-mark.ts';
+
+/** Without a checkpoint, the writers' cursors are gathered from this many segments. */
+const SEGMENTS_WITHOUT_CHECKPOINT = 2;
+
+/** The last segment: known to be synced up to `syncedBytes`, and whole up to `keptBytes`. */
+export interface Tail {
+  readonly segment: Segment;
+  readonly syncedBytes: number;
+  readonly keptBytes: number;
+  /** Whether sound frames follow a hole in the part that is not kept. */
+  readonly hasStrays: boolean;
+}
+
+export interface Recovered {
+  readonly end: Place;
+  readonly tail: Tail | undefined;
+  readonly writerCursors: WriterCursors;
+  readonly progress: Progress;
+  readonly readerCursors: Map<string, unknown>;
+}
+
+/**
+ * Damage within the synced part is passed over. Beyond it, a hole is a torn write: nothing after it was acknowledged,
+ * and keeping that would move a writer's cursor past units that are lost.
+ */
+function replay(file: DiskFile, segment: Segment, from: number, knownSynced: number, cursors: WriterCursors) {
+  const frames = Array.from(new FrameScanner().all(file, segment.salt, from, file.size()), (frame) => ({
+    ...frame,
+    cursor: frame.note.length > 0 ? (packr.unpack(frame.note) as WriterCursor) : undefined,
+  }));
+  const syncedBytes = frames.reduce((bytes, frame) => Math.max(bytes, frame.syncedBytes), knownSynced);
+  let keptBytes = syncedBytes;
+  let next = segment.first;
+  let previousEnd = from;
+  for (const { start, end, first, count, endsEntry, cursor } of frames) {
+    if (start > Math.max(previousEnd, syncedBytes)) break;
+    previousEnd = end;
+    if (cursor) cursors.apply(cursor);
+    if (!endsEntry && end > syncedBytes) continue;
+    keptBytes = Math.max(keptBytes, end);
+    next = first + count;
+  }
+  return { segment, syncedBytes, keptBytes, next, hasStrays: previousEnd < (frames.at(-1)?.end ?? 0) };
+}
+
+function newestProgress({ ledger, checkpoint, segments }: Survey): Pick<Recovered, 'progress' | 'readerCursors'> {
+  const isCurrent = ledger && ledger.progress.generation >= (checkpoint?.progress.generation ?? 0);
+  const progress = (isCurrent ? ledger : checkpoint)?.progress ?? { generation: 0, delivered: [], settled: [] };
+  const [delivered, settled] = [new RangeSet(progress.delivered), new RangeSet(progress.settled)];
+  const hasReturned = segments.some(
+    ({ first }) => delivered.firstAbsent(first) === first && settled.firstAbsent(first) > first,
+  );
+  return {
+    progress: hasReturned ? { ...progress, settled: progress.delivered } : progress,
+    readerCursors: new Map(isCurrent ? ledger.readerCursors : []),
+  };
+}
+
+/** Only reads. */
+export async function recover(disk: Disk, found: Survey, onProgress?: (share: number) => void): Promise<Recovered> {
+  const { id = '', directories, segments, ledger, checkpoint } = found;
+  const marks = await Promise.all(directories.map((directory) => readSyncMark(disk, directory, id)));
+  let end = [checkpoint?.synced, ledger?.synced, ...marks].reduce<Place>(
+    (latest, place) => (place && isBefore(latest, place) ? place : latest),
+    START,
+  );
+  const writerCursors = new WriterCursors(checkpoint?.writerCursors);
+  const start = checkpoint?.synced;
+  const unread = start
+    ? segments.filter(({ number }) => number >= start.segment)
+    : segments.slice(-SEGMENTS_WITHOUT_CHECKPOINT);
+  let tail: Tail | undefined;
+  for (const [index, segment] of unread.entries()) {
+    onProgress?.(index / unread.length);
+    // A segment is synced to its end before the next is made.
+    const isSealed = segment !== segments.at(-1) || segment.number < end.segment;
+    const synced = isSealed ? Number.POSITIVE_INFINITY : segment.number === end.segment ? end.bytes : 0;
+    const from = segment.number === start?.segment ? start.bytes : 0;
+    const file = disk.open(segment.path, 'read');
+    const replayed = await withFile(file, () => replay(file, segment, from, synced, writerCursors));
+    if (isSealed) continue;
+    tail = replayed;
+    end = { segment: segment.number, bytes: replayed.keptBytes, next: Math.max(end.next, replayed.next) };
+  }
+  return { end, tail, writerCursors, ...newestProgress(found) };
+}
+
+/** Makes the disk hold exactly what was recovered. */
+export async function sealTail(disk: Disk, { segment, syncedBytes, keptBytes }: Tail): Promise<void> {
+  await withFile(disk.open(segment.path, 'update'), (file) => {
+    if (file.size() > keptBytes) file.truncate(keptBytes);
+    // After a failed sync the kernel still shows bytes that it will never write, unless they are written again.
+    if (keptBytes > syncedBytes) file.write(readRange(file, syncedBytes, keptBytes), syncedBytes);
+    return file.sync();
+  });
+  // The process that made the file may have died before it synced the name.
+  await disk.syncDirectory(segment.directory);
+}

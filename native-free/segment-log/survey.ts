@@ -1,0 +1,77 @@
+// Finds a log's files, wherever earlier settings put them. It changes nothing.
+import type { Disk } from './disk.ts';
+import {
+  CHECKPOINT_FILE,
+  type CheckpointRecord,
+  LEDGER_FILE,
+  type LedgerRecord,
+  parseSegmentName,
+  type Segment,
+} from './format.ts';
+import { SlotFile } from './slot-file.ts';
+
+export interface Location {
+  readonly checkpointDirectory: string;
+  /** New segments go to each in turn. The first also holds the ledger. */
+  readonly dataDirectories: readonly string[];
+}
+
+export interface Survey {
+  /** Undefined for a log that is new. */
+  readonly id: string | undefined;
+  /** The data directories, and those from earlier settings that still have segments. */
+  readonly directories: readonly string[];
+  readonly segments: Segment[];
+  readonly ledger: LedgerRecord | undefined;
+  readonly checkpoint: CheckpointRecord | undefined;
+  readonly warnings: string[];
+}
+
+export function segmentsIn(disk: Disk, directory: string): Segment[] {
+  return disk.list(directory).flatMap((name) => parseSegmentName(directory, name) ?? []);
+}
+
+export function survey(disk: Disk, { checkpointDirectory, dataDirectories }: Location): Survey {
+  const warnings: string[] = [];
+  const read = <T>(directory: string, name: string): T | undefined => {
+    const { exists, path, record } = new SlotFile<T>(disk, directory, name);
+    if (exists && !record) warnings.push(`${path} is damaged and is rebuilt from the other files.`);
+    return record;
+  };
+  const segments = dataDirectories.flatMap((directory) => segmentsIn(disk, directory));
+  const ledgers = dataDirectories.map((directory) => read<LedgerRecord>(directory, LEDGER_FILE));
+  const checkpoint = read<CheckpointRecord>(checkpointDirectory, CHECKPOINT_FILE);
+  const id = [...segments, checkpoint, ...ledgers].find(Boolean)?.id;
+  const stranger = segments.find((segment) => segment.id !== id);
+  if (stranger) {
+    throw new Error(`${segments[0].path} and ${stranger.path} belong to different channels; drain each on its own`);
+  }
+  if (checkpoint && checkpoint.id !== id) {
+    const where = checkpoint.directories.join(', ');
+    warnings.push(`The checkpoint in ${checkpointDirectory} is of another channel, with its data in ${where}.`);
+  }
+
+  const homes = [checkpointDirectory, ...dataDirectories];
+  const remembered = [checkpoint, ...ledgers].flatMap((record, index) =>
+    record && record.id === id && record.home === homes[index] ? record.directories : [],
+  );
+  const directories = [...dataDirectories];
+  const names = new Set(segments.map(({ name }) => name));
+  for (const directory of new Set(remembered)) {
+    if (dataDirectories.includes(directory)) continue;
+    const found = segmentsIn(disk, directory).filter((segment) => segment.id === id);
+    // The user has copied this directory, and the original is theirs.
+    if (found.some(({ name }) => names.has(name))) continue;
+    ledgers.push(read(directory, LEDGER_FILE));
+    segments.push(...found);
+    if (found.length > 0) directories.push(directory);
+  }
+
+  segments.sort((a, b) => a.number - b.number);
+  const twin = segments.findIndex((segment, index) => segment.number === segments[index + 1]?.number);
+  if (twin >= 0) throw new Error(`${segments[twin].path} and ${segments[twin + 1].path} are the same segment`);
+  const [ledger] = ledgers
+    .filter((record): record is LedgerRecord => record !== undefined && record.id === id)
+    .sort((a, b) => b.progress.generation - a.progress.generation);
+  return { id, directories, segments, ledger, checkpoint: checkpoint?.id === id ? checkpoint : undefined, warnings };
+}

@@ -1,0 +1,49 @@
+// Says how far the log was synced, which tells damage near its end from a write that a crash tore.
+// It is a hint: written after each sync, and never synced itself.
+import { join } from 'node:path';
+import { crc32 } from 'node:zlib';
+import { type Disk, type DiskFile, readRange, withFile } from './disk.ts';
+import { type Place, SYNC_MARK_FILE } from './format.ts';
+
+const PLACE_BYTES = 24;
+
+function checksumOf(mark: Buffer, id: string): number {
+  return crc32(mark.subarray(0, PLACE_BYTES), crc32(id));
+}
+
+export async function readSyncMark(disk: Disk, directory: string, id: string): Promise<Place | undefined> {
+  if (!disk.list(directory).includes(SYNC_MARK_FILE)) return undefined;
+  const file = disk.open(join(directory, SYNC_MARK_FILE), 'read');
+  const mark = await withFile(file, () => readRange(file, 0, PLACE_BYTES + 4));
+  if (mark.length < PLACE_BYTES + 4 || mark.readUInt32LE(PLACE_BYTES) !== checksumOf(mark, id)) return undefined;
+  return { segment: mark.readDoubleLE(0), bytes: mark.readDoubleLE(8), next: mark.readDoubleLE(16) };
+}
+
+export class SyncMark {
+  readonly #file: DiskFile;
+  readonly #id: string;
+  readonly #mark = Buffer.alloc(PLACE_BYTES + 4);
+
+  constructor(disk: Disk, directory: string, id: string) {
+    const mode = disk.list(directory).includes(SYNC_MARK_FILE) ? 'update' : 'create';
+    this.#file = disk.open(join(directory, SYNC_MARK_FILE), mode);
+    this.#id = id;
+  }
+
+  write({ segment, bytes, next }: Place): void {
+    const mark = this.#mark;
+    mark.writeDoubleLE(segment, 0);
+    mark.writeDoubleLE(bytes, 8);
+    mark.writeDoubleLE(next, 16);
+    mark.writeUInt32LE(checksumOf(mark, this.#id), PLACE_BYTES);
+    try {
+      this.#file.write(mark, 0);
+    } catch {
+      // An older mark is still true.
+    }
+  }
+
+  close(): void {
+    this.#file.close();
+  }
+}
