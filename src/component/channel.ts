@@ -32,6 +32,8 @@ export interface ChannelContext extends Context {
    * it again only then. What sinks roll back is offered again without the store's help.
    */
   feed(batch: Batch, receipt: Packable): Promise<void>;
+  /** Like `feed`, but without room it copies nothing and returns a promise for when there may be some. */
+  tryFeed(batch: Batch, receipt: Packable): Promise<void> | undefined;
   /** Tells sources how many events the store holds, and whether it refuses more (as on a full disk). */
   report(size: number, refusing: boolean): void;
 }

@@ -10,6 +10,8 @@ export interface SinkContext extends Context {
   readonly cursor: Packable | undefined;
   /** Logs a cursor without a take. Resolves when it, and every earlier commit, is safe in the channel. */
   saveCursor(cursor: Packable): Promise<void>;
+  /** Resolves when the takes delivered so far count as earlier commits, unless another sink of a group holds them up. */
+  committed(): Promise<void>;
 }
 
 /** `create` should not wait for the destination: an agent must start while that is down. */

@@ -1,12 +1,13 @@
 // Connects a channel's store to its three rings.
 import { type Claim, Consumer } from '../../native-free/ring/consumer.ts';
-import { Control, type RingMemory, Status } from '../../native-free/ring/layout.ts';
+import { Control, MAX_LIMIT, type RingMemory, Status } from '../../native-free/ring/layout.ts';
 import { Ring } from '../../native-free/ring/ring.ts';
 import { TrackingProducer } from '../../native-free/ring/tracking-producer.ts';
 import type { ChannelContext, ChannelStore, Commit, StoredPut } from '../component/channel.ts';
 import type { Context } from '../component/context.ts';
+import type { Batch } from '../event/batch.ts';
 import { decodeBatch } from '../event/encoding.ts';
-import { pack, unpack } from '../event/pack.ts';
+import { type Packable, pack, unpack } from '../event/pack.ts';
 import { BatchRecord, publishWhenRoom } from './batch-ring.ts';
 import type { PutNote } from './channel-writer.ts';
 import { createComponent } from './context.ts';
@@ -14,10 +15,22 @@ import { Turn } from './pace.ts';
 import type { ChannelPlan, Runner } from './plan.ts';
 
 const INTAKE_BYTES = 4 << 20;
+/** About what a record costs beside its payload. */
+const RECORD_OVERHEAD_BYTES = 128;
+
+/** Weighs all its bytes, or a backlog of empty bodies or large headers would be read into memory whole. */
+class FedRecord extends BatchRecord {
+  override readonly weight: number;
+
+  constructor(batch: Batch, receipt: Packable) {
+    super(batch, pack(receipt));
+    this.weight = this.payloadBytes + RECORD_OVERHEAD_BYTES;
+  }
+}
 
 export interface ChannelRunner extends Runner {
-  /** The store, once it has everything that sources and sinks have sent so far. */
-  settledStore(): Promise<ChannelStore>;
+  /** The store, once it has everything that its sources, or its sinks, have sent so far. */
+  settledStore(role: 'source' | 'sink'): Promise<ChannelStore>;
 }
 
 /** Hands a ring's records to `handle` as they come, and commits them in order as its promises resolve. */
@@ -70,26 +83,37 @@ export async function startRunner({ node, link, hasSinks }: ChannelPlan, context
     ...context,
     hasSinks,
     async feed(batch, receipt) {
-      await publishWhenRoom(takes, new BatchRecord(batch, pack(receipt)), stopping);
+      await publishWhenRoom(takes, new FedRecord(batch, receipt), stopping);
       if (feedTurn.isOver) await feedTurn.next();
     },
-    report: (size, refusing) => puts.setStoreState(size, refusing),
+    tryFeed(batch, receipt) {
+      const seen = takes.ring.space.read();
+      takes.reclaim();
+      if (!new FedRecord(batch, receipt).stage(takes)) return takes.ring.space.changed(seen);
+      takes.publish();
+      return undefined;
+    },
+    report: (size, refusing) => puts.setStoreState(Math.min(size, MAX_LIMIT), refusing),
   };
   const store = await createComponent<ChannelStore>(node.spec, channelContext);
-  const running = Promise.all([
-    pump(puts, (claims) => store.append(claims.map(readPut)), stopping),
+  const appending = pump(puts, (claims) => store.append(claims.map(readPut)), stopping);
+  const rest = Promise.all([
     pump(commits, (claims) => store.commit(claims.map(({ record }) => unpack<Commit>(record.note))), stopping),
     store.run(),
-  ]).then(() => {});
+  ]);
   return {
-    running,
-    stop: () => running,
+    running: Promise.all([appending, rest]).then(() => {}),
+    async stop() {
+      await rest;
+      // Puts that wait for space would wait for ever now. Nobody was told that they are safe.
+      if (!puts.refusing) await appending;
+    },
     async close() {
       await store.close();
       takes.close();
     },
-    async settledStore() {
-      await Promise.all([passed(puts), passed(commits)]);
+    async settledStore(role) {
+      await passed(role === 'source' ? puts : commits);
       return store;
     },
   };

@@ -5,7 +5,7 @@ import type { ChannelNode } from '../config/topology.ts';
 import type { ChannelLink } from './plan.ts';
 
 /** How much of a store's backlog waits in memory for its sinks. */
-const TAKE_RING_BYTES = 4 << 20;
+const TAKE_RING_BYTES = 8 << 20;
 const COMMIT_RING_RECORDS = 4096;
 const SWEEP_MS = 250;
 

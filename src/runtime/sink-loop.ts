@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { monotonicMs } from '../../native-free/clock.ts';
 import type { Claim } from '../../native-free/ring/consumer.ts';
 import { Take } from '../component/take.ts';
@@ -74,6 +75,11 @@ export class SinkLoop {
     for (const flight of this.#flights)
       if (flight.state === 'delivered' && flight.member.context.name === name) flight.cursor = cursor;
     return this.reader.saveCursor(cursor, name);
+  }
+
+  async committed(): Promise<void> {
+    do await nextTurn();
+    while (this.#flights[0]?.state === 'delivered' && this.#group.listeners.size > 0);
   }
 
   async #run(): Promise<void> {

@@ -45,7 +45,7 @@ export async function startRunner({ node, link, cursor }: SinkPlan, context: Con
 
   const { durable } = link.node.limits;
   const saveCursor: SinkContext['saveCursor'] = (value) => loop.saveCursor(node.name, value);
-  const sinkContext: SinkContext = { ...context, durable, cursor, saveCursor };
+  const sinkContext: SinkContext = { ...context, durable, cursor, saveCursor, committed: () => loop.committed() };
   const sink = await createComponent<Sink>(node.spec, sinkContext).catch((error) => {
     group.stopAwaiting(node.name);
     release();

@@ -16,10 +16,10 @@ interface RunnerModule {
 const runnerModule: Promise<RunnerModule> = import(`./${workerData as Role}-runner.js`);
 const hosted = new Map<string, { runner: Runner; stopping: AbortController }>();
 
-function settledStore(channel: string): ReturnType<ChannelRunner['settledStore']> {
+function settledStore(channel: string, role: 'source' | 'sink'): ReturnType<ChannelRunner['settledStore']> {
   const runner = hosted.get(channel)?.runner as ChannelRunner | undefined;
   if (!runner) throw new Error(`the channel ${channel} is not open`);
-  return runner.settledStore();
+  return runner.settledStore(role);
 }
 
 function sourceRunner(name: string): SourceRunner | undefined {
@@ -57,8 +57,9 @@ const host: WorkerCalls = {
   },
   relink: (source, links) => sourceRunner(source)?.relink(links),
   handOver: async (source, patienceMs) => (await sourceRunner(source)?.handOver(patienceMs)) ?? [],
-  sourceCursors: async (channel, source) => (await settledStore(channel)).sourceCursors?.(source) ?? new Map(),
-  sinkCursor: async (channel, sink) => (await settledStore(channel)).sinkCursor?.(sink),
+  sourceCursors: async (channel, source) =>
+    (await settledStore(channel, 'source')).sourceCursors?.(source) ?? new Map(),
+  sinkCursor: async (channel, sink) => (await settledStore(channel, 'sink')).sinkCursor?.(sink),
 };
 
 // The port's listener also keeps the thread alive, which Atomics.waitAsync would not.
