@@ -1,11 +1,24 @@
 import type { Serializer } from '../../component/serializer.ts';
-import { defineSink } from '../../component/sink.ts';
+import { defineSink, type SinkContext } from '../../component/sink.ts';
 import { setting } from '../../config/settings.ts';
 import { messageOf } from '../../errors.ts';
+import { cutBackTo, isFileCursor } from './cursor.ts';
 import { fileNames } from './names.ts';
 import { RollingFile } from './rolling-file.ts';
 
 const PATH_MANAGERS = ['DEFAULT', 'ROLLTIME'] as const;
+
+async function recover({ cursor, saveCursor, log }: SinkContext): Promise<void> {
+  if (!isFileCursor(cursor)) return;
+  const [, path] = cursor;
+  try {
+    const bytes = cutBackTo(cursor);
+    if (bytes > 0) log.info(`Removed the last ${bytes} bytes of ${path}: they were not committed, and come again.`);
+  } catch (error) {
+    log.warn(`${path} may end in events that come again: ${messageOf(error)}`);
+  }
+  await saveCursor(null);
+}
 
 export default defineSink({
   type: 'file_roll',
@@ -29,27 +42,20 @@ export default defineSink({
     }),
   },
   async create({ directory, rollSeconds, serializer, naming }, context) {
-    const file = new RollingFile(directory, fileNames(naming), await context.create(serializer), context.durable);
-    let writing: Promise<unknown> = Promise.resolve();
+    const { durable, log, stopping, sleep } = context;
+    await recover(context);
+    const file = new RollingFile(directory, fileNames(naming), await context.create(serializer), context);
     const rollOnTime = async (): Promise<void> => {
-      for (
-        await context.sleep(rollSeconds * 1000);
-        !context.stopping.aborted;
-        await context.sleep(rollSeconds * 1000)
-      ) {
-        writing = writing
-          .then(() => file.roll())
-          .catch((error) => context.log.error(`Rolling failed: ${messageOf(error)}`));
+      for (await sleep(rollSeconds * 1000); !stopping.aborted; await sleep(rollSeconds * 1000)) {
+        await file.roll().catch((error) => log.error(`Rolling failed: ${messageOf(error)}`));
       }
     };
     if (rollSeconds > 0) void rollOnTime();
     return {
-      deliver({ batches }) {
-        const written = writing.then(() => file.append(batches));
-        writing = written.catch(() => {});
-        return written;
-      },
-      close: () => writing.then(() => file.roll()),
+      // Nearly all that the channel has in memory can then share a sync.
+      pipelineDepth: durable ? 64 : 1,
+      deliver: (take) => file.append(take),
+      close: () => file.roll(),
     };
   },
 });

@@ -1,0 +1,97 @@
+// The settings of a channel that keeps events in files.
+import { resolve } from 'node:path';
+import type { Setting, Values } from './definition.ts';
+import type { Scope } from './scope.ts';
+import { setting } from './settings.ts';
+import type { Topology } from './topology.ts';
+
+/** What may wait in shared memory for its sync. */
+export const UNSYNCED_BYTES: number = 8 << 20;
+
+const dataDirsSetting = setting.custom(
+  'dataDirs',
+  'paths',
+  {
+    default: '~/.flume/file-channel/data',
+    doc: 'Where the events go, separated by commas. Segments go to each in turn.',
+  },
+  (text, scope, key) => {
+    if (!scope.has(key)) return [resolve(scope.reading.launch.home, text.slice(2))];
+    const paths = text.split(',').flatMap((path) => path.trim() || []);
+    if (paths.length === 0) throw new Error('must name a directory.');
+    return [...new Set(paths.map((path) => resolve(path)))];
+  },
+);
+
+const noEncryption: Setting<undefined> = {
+  docs: [
+    {
+      key: 'encryption.*',
+      type: 'refused',
+      default: undefined,
+      required: false,
+      doc: 'The agent does not start with any of these. Use an encrypted volume.',
+    },
+  ],
+  read(scope) {
+    const keys = scope.keys().filter((key) => /^encryption\./i.test(key) && scope.get(key) !== undefined);
+    const why =
+      'asks for encryption, which this channel does not offer. Use an encrypted volume and remove these keys.';
+    if (keys.length > 0) scope.error(keys[0], why);
+    return undefined;
+  },
+};
+
+export const fileStoreSettings = {
+  checkpointDir: setting.path('checkpointDir', {
+    default: '~/.flume/file-channel/checkpoint',
+    doc: 'Where the checkpoint goes. Losing it loses no event.',
+  }),
+  dataDirs: dataDirsSetting,
+  maxFileSize: setting.int('maxFileSize', {
+    default: 32 << 20,
+    min: 1,
+    doc: 'The size of a segment in bytes. Larger values count as the default, which keeps recovery short.',
+  }),
+  minimumRequiredSpace: setting.int('minimumRequiredSpace', {
+    default: 500 << 20,
+    doc: 'With fewer bytes free, or under 1 MiB, puts are refused. Takes go on.',
+  }),
+  checkpointMs: setting.int('checkpointInterval', {
+    default: 30_000,
+    doc: 'Milliseconds between checkpoints; one is also written after each segment.',
+  }),
+  noEncryption,
+  syncing: setting.ignored(['fsyncPerTransaction', 'fsyncInterval'], 'Each put is synced; one sync covers many.'),
+  replay: setting.ignored(
+    [
+      'useDualCheckpoints',
+      'backupCheckpointDir',
+      'compressBackupCheckpoint',
+      'checkpointOnClose',
+      'use-log-replay-v1',
+      'use-fast-replay',
+      'write-timeout',
+      'checkpoint-timeout',
+    ],
+    'A checkpoint always has two slots, and recovery does not depend on it.',
+  ),
+};
+
+export type FileStoreSettings = Values<typeof fileStoreSettings>;
+
+/** The directories that a channel locks; none if it keeps no files. */
+function directoriesOf(settings: Partial<FileStoreSettings> & { overflowCapacity?: number }): string[] {
+  const { checkpointDir, dataDirs, overflowCapacity } = settings;
+  return checkpointDir && dataDirs && overflowCapacity !== 0 ? [checkpointDir, ...dataDirs] : [];
+}
+
+export function checkOwnDirectories(settings: FileStoreSettings, scope: Scope, { channels }: Topology): void {
+  const own = directoriesOf(settings);
+  for (const { name, spec } of channels) {
+    if (spec.settings === settings) return;
+    const shared = directoriesOf(spec.settings).find((directory) => own.includes(directory));
+    const key = shared === settings.checkpointDir ? 'checkpointDir' : 'dataDirs';
+    if (shared) scope.error(key, `uses ${shared}, as the channel ${name} does. Give each its own directories.`);
+  }
+}

@@ -1,0 +1,160 @@
+import { DirectoryLocks } from '../../../native-free/directory-lock.ts';
+import { Doorbell } from '../../../native-free/doorbell.ts';
+import type { Disk } from '../../../native-free/segment-log/disk.ts';
+import type { Place } from '../../../native-free/segment-log/format.ts';
+import { SegmentLog } from '../../../native-free/segment-log/log.ts';
+import type { Range } from '../../../native-free/segment-log/range-set.ts';
+import type { Entry } from '../../../native-free/segment-log/writer.ts';
+import type { ChannelContext, ChannelStore, Commit, StoredPut } from '../../component/channel.ts';
+import type { FileStoreSettings } from '../../config/file-store-settings.ts';
+import { messageOf } from '../../errors.ts';
+import type { Packable } from '../../event/pack.ts';
+import { Feeder } from './feeder.ts';
+import { locate, lockAndSurvey, meteredDisk } from './open.ts';
+import { piecesOf } from './pieces.ts';
+
+const MAX_SEGMENT_BYTES = 32 << 20;
+const LEAST_RESERVED_BYTES = 1 << 20;
+const DEFAULT_CHECKPOINT_MS = 30_000;
+const FULL_RETRY_MS = 250;
+
+function entryOf({ source, cursor, batch, encoded }: StoredPut): Entry {
+  return { pieces: piecesOf(batch, encoded.length), cursor: cursor && [source, cursor.key, cursor.value] };
+}
+
+/** A channel's events in a segment log. */
+export class FileStore implements ChannelStore {
+  readonly #log: SegmentLog;
+  readonly #feeder: Feeder;
+  readonly #locks: DirectoryLocks;
+  readonly #settings: FileStoreSettings;
+  readonly #context: ChannelContext;
+  readonly #fullBell: Doorbell;
+  #wasFull = false;
+
+  static async open(settings: FileStoreSettings, context: ChannelContext): Promise<FileStore> {
+    const { checkpointDir, dataDirs } = settings;
+    const { log, meter } = context;
+    const disk = meteredDisk(meter);
+    for (const directory of [checkpointDir, ...dataDirs]) disk.makeDirectory(directory);
+    const location = locate(checkpointDir, dataDirs);
+    const locks = new DirectoryLocks();
+    try {
+      const found = await lockAndSurvey(location, locks);
+      for (const warning of found.warnings) log.warn(warning);
+      for (const former of found.directories.slice(location.dataDirectories.length)) {
+        log.info(`${former} is no longer among the dataDirs. It is used until its events are delivered.`);
+      }
+      const segmentLog = await SegmentLog.open(disk, found, {
+        ...location,
+        newId: Math.random().toString(16).slice(2, 14),
+        segmentBytes: Math.min(settings.maxFileSize, MAX_SEGMENT_BYTES),
+        reservedBytes: Math.max(settings.minimumRequiredSpace, LEAST_RESERVED_BYTES),
+        onRecovering: (share) =>
+          share > 0 && log.sparingly('info', 'recovery', `Recovering: ${Math.round(share * 100)}%.`),
+        onCheckpoint(error) {
+          meter.counter(error ? 'CheckpointWriteErrorCount' : 'CheckpointCount').add();
+          if (error) log.sparingly('warn', 'checkpoint', `The checkpoint cannot be written: ${messageOf(error)}`);
+        },
+      });
+      return new FileStore(disk, segmentLog, locks, settings, context);
+    } catch (error) {
+      locks.release();
+      throw error;
+    }
+  }
+
+  private constructor(
+    disk: Disk,
+    log: SegmentLog,
+    locks: DirectoryLocks,
+    settings: FileStoreSettings,
+    context: ChannelContext,
+  ) {
+    this.#log = log;
+    this.#feeder = new Feeder(disk, log, context);
+    this.#locks = locks;
+    this.#settings = settings;
+    this.#context = context;
+    this.#fullBell = new Doorbell(context.stopping);
+    if (log.size > 0) context.log.info(`${log.size} events are queued.`);
+    log.onChange = () => this.#report();
+    this.#report();
+  }
+
+  async append(puts: readonly StoredPut[]): Promise<void> {
+    const ends = await this.#log.append(puts.map(entryOf));
+    const fresh = puts.map(({ batch }, index) => ({ batch, end: ends[index] }));
+    // A put without a cursor may have a sender waiting for it.
+    await this.#feeder.offer(
+      fresh,
+      puts.every(({ cursor }) => cursor),
+    );
+  }
+
+  /** For a store that is empty: appends puts of which the sinks have the first `fedCount` already. */
+  async adopt(puts: readonly StoredPut[], fedCount: number): Promise<Place[]> {
+    const ends = await this.#log.append(puts.map(entryOf));
+    if (fedCount > 0) this.#feeder.skipTo(ends[fedCount - 1]);
+    const fresh = puts.map(({ batch }, index) => ({ batch, end: ends[index] }));
+    await this.#feeder.offer(fresh.slice(fedCount), false);
+    return ends;
+  }
+
+  commit(commits: readonly Commit[]): Promise<void> {
+    return this.#log.commit(
+      commits.map(({ sink, cursor, ranges }) => ({
+        reader: sink,
+        cursor,
+        ranges: ranges.map(([first, from, to]): Range => [(first as number) + from, (first as number) + to]),
+      })),
+    );
+  }
+
+  async run(): Promise<void> {
+    const work = Promise.all([this.#feeder.run(), this.#checkpointOnTime(), this.#retryWhileFull()]);
+    await Promise.race([work, this.#log.failure]);
+  }
+
+  sourceCursors(source: string): ReadonlyMap<string, Packable> {
+    return this.#log.writerCursors.of(source) as Map<string, Packable>;
+  }
+
+  sinkCursor(sink: string): Packable | undefined {
+    return this.#log.readerCursors.get(sink) as Packable | undefined;
+  }
+
+  async close(): Promise<void> {
+    await this.#log.close().finally(() => this.#locks.release());
+  }
+
+  #report(): void {
+    const { size, isFull } = this.#log;
+    this.#context.report(size, isFull);
+    if (isFull === this.#wasFull) return;
+    this.#wasFull = isFull;
+    this.#fullBell.ring();
+    const { dataDirs, minimumRequiredSpace } = this.#settings;
+    const cause = `${dataDirs.join(', ')} is full, or has less free space than minimumRequiredSpace (${minimumRequiredSpace})`;
+    if (isFull) this.#context.log.sparingly('error', 'full', `Puts are refused until space comes back: ${cause}.`);
+    else this.#context.log.sparingly('info', 'room', 'There is space again, and puts are accepted.');
+  }
+
+  async #checkpointOnTime(): Promise<void> {
+    const { stopping, sleep } = this.#context;
+    const intervalMs = this.#settings.checkpointMs > 0 ? this.#settings.checkpointMs : DEFAULT_CHECKPOINT_MS;
+    for (let before = this.#log.synced; ; before = this.#log.synced) {
+      await sleep(intervalMs);
+      if (stopping.aborted) return;
+      await (before === this.#log.synced ? this.#log.compact() : this.#log.checkpoint());
+    }
+  }
+
+  async #retryWhileFull(): Promise<void> {
+    const { stopping, sleep } = this.#context;
+    while (!stopping.aborted) {
+      if (this.#log.isFull) this.#log.retry();
+      await (this.#log.isFull ? sleep(FULL_RETRY_MS) : this.#fullBell.wait());
+    }
+  }
+}
