@@ -6,6 +6,9 @@ export const MAX_HEADERS = 1024;
 /** Longer names are not worth keeping from one event to the next. */
 const MAX_REMEMBERED_NAME_BYTES = 256;
 
+/** The input is well formed but too large, and would be so again. */
+export class LimitError extends RangeError {}
+
 interface Name {
   readonly bytes: Buffer;
   readonly text: string;
@@ -51,7 +54,7 @@ export class EventCollector {
   }
 
   header(nameStart: number, nameEnd: number, valueStart: number, valueEnd: number): void {
-    if (this.#headerCount === MAX_HEADERS) throw new RangeError(`an event has more than ${MAX_HEADERS} headers`);
+    if (this.#headerCount === MAX_HEADERS) throw new LimitError(`an event has more than ${MAX_HEADERS} headers`);
     const at = 4 * this.#headerCount++;
     if (at === this.#spans.length) this.#spans = withRoom(this.#spans, at + 4);
     const spans = this.#spans;

@@ -1,0 +1,43 @@
+import { UserError } from '../errors.ts';
+import type { Batch } from '../event/batch.ts';
+import { bomLength, LineSplitter, MAX_LINE_BYTES } from '../event/lines.ts';
+import { LineJoiner } from '../io/stream-lines.ts';
+import { DeliveryError, type RpcClient } from './rpc-client.ts';
+
+/** Each batch is valid until the next is asked for. */
+async function* linesOf(input: AsyncIterable<Buffer>): AsyncGenerator<Batch> {
+  const joiner = new LineJoiner();
+  const splitter = new LineSplitter();
+  let isAtStart = true;
+  function* split(bytes: Buffer, isLast: boolean): Generator<Batch, number> {
+    const lines = splitter.next(bytes, isAtStart ? bomLength(bytes) : 0, isLast);
+    if (!lines) return 0;
+    isAtStart = false;
+    yield splitter.withoutCarriageReturns(lines.batch);
+    return lines.endOf(lines.batch.count);
+  }
+  for await (const chunk of input) {
+    yield* split(joiner.push(chunk), false);
+    if (joiner.unfinished.length > MAX_LINE_BYTES) joiner.take(yield* split(joiner.unfinished, false));
+  }
+  yield* split(joiner.unfinished, true);
+}
+
+/** Sends each line as an event with those headers. `name` is the input's, for the error. */
+export async function sendLines(
+  input: AsyncIterable<Buffer>,
+  name: string,
+  shared: ReadonlyMap<string, string>,
+  client: RpcClient,
+): Promise<void> {
+  let sent = 0;
+  try {
+    for await (const batch of linesOf(input)) {
+      await client.appendBatch(batch.withHeaders({ ...batch.headers, shared }));
+      sent += batch.count;
+    }
+  } catch (error) {
+    if (!(error instanceof DeliveryError)) throw error;
+    throw new UserError(`Stopped after ${sent + error.accepted} line(s) of ${name}: ${error.message}`);
+  }
+}

@@ -1,0 +1,84 @@
+// The server's side of Flume's Avro protocol on the Netty transport.
+import { ByteReader } from '../../../native-free/byte-reader.ts';
+import type { ByteWriter } from '../../../native-free/byte-writer.ts';
+import { writeZigzag } from '../../../native-free/write-integers.ts';
+import { readBlockCount, writeBytesMap } from '../avro-binary.ts';
+import { scanAvroEvent } from '../avro-event.ts';
+import type { EventCollector } from '../event-collector.ts';
+import { MATCH, NO_METADATA, ORDER_KEY, ORDER_METADATA, STATUSES } from './avro-protocols.ts';
+import { type AvroResponder, checkAllRead, type Match, readCall, writeError } from './avro-responder.ts';
+import { type Frame, writeNettyFrame, written } from './frames.ts';
+import { checkEventCount, type Request, type Service } from './protocol.ts';
+
+export class AvroService implements Service {
+  readonly framing = 'netty';
+  readonly #responder: AvroResponder;
+  readonly #events: EventCollector;
+  /** Until a call has been read in full, each frame starts with a handshake, and so does each reply. */
+  #isGreeted = false;
+
+  constructor(responder: AvroResponder, events: EventCollector) {
+    this.#responder = responder;
+    this.#events = events;
+  }
+
+  read({ serial, bytes }: Frame): Request {
+    const reader = new ByteReader(bytes);
+    const match = this.#isGreeted ? undefined : this.#responder.readHandshake(reader);
+    const handshakeOnly = (): Buffer =>
+      written((out) => writeNettyFrame(out, serial, () => this.#writeHandshake(out, match)));
+    if (match === MATCH.none) return { reply: handshakeOnly };
+
+    const { metadata, name } = readCall(reader);
+    if (name === 'append' || name === 'appendBatch') this.#readEvents(reader, name === 'append');
+    else if (name !== '') throw new RangeError(`there is no message ${JSON.stringify(name.slice(0, 100))}`);
+    checkAllRead(reader);
+    this.#isGreeted = true;
+    if (name === '') return { reply: handshakeOnly };
+    const asksForOrder = metadata.has(ORDER_KEY);
+    return {
+      events: this.#events.builder.finish(),
+      isSingle: name === 'append',
+      asksForOrder,
+      reply: (isAccepted) =>
+        this.#reply(serial, match, asksForOrder, (out) => {
+          out.byte(0);
+          writeZigzag(out, STATUSES.indexOf(isAccepted ? 'OK' : 'FAILED'));
+        }),
+    };
+  }
+
+  error(serial: number, text: string): Buffer {
+    return this.#reply(serial, this.#isGreeted ? undefined : MATCH.both, false, (out) => writeError(out, text));
+  }
+
+  #readEvents(reader: ByteReader, isSingle: boolean): void {
+    const events = this.#events;
+    events.stage(reader.bytes, reader.at, reader.end);
+    for (let left = isSingle ? 1 : readBlockCount(reader); left > 0; left = isSingle ? 0 : readBlockCount(reader)) {
+      checkEventCount(events.builder.count + left);
+      for (; left > 0; left--) events.endEvent(scanAvroEvent(reader, events), reader.at);
+    }
+  }
+
+  #reply(
+    serial: number,
+    match: Match | undefined,
+    grantsOrder: boolean,
+    writeResult: (out: ByteWriter) => void,
+  ): Buffer {
+    return written((out) =>
+      writeNettyFrame(
+        out,
+        serial,
+        () => this.#writeHandshake(out, match),
+        () => writeBytesMap(out, grantsOrder ? ORDER_METADATA : NO_METADATA),
+        () => writeResult(out),
+      ),
+    );
+  }
+
+  #writeHandshake(out: ByteWriter, match: Match | undefined): void {
+    if (match !== undefined) this.#responder.writeHandshake(out, match);
+  }
+}

@@ -1,0 +1,70 @@
+// A conversation under `compression-type = deflate`: each direction of the connection is one zlib stream.
+import { constants, createInflate } from 'node:zlib';
+import { codeOf, messageOf } from '../../errors.ts';
+import type { Connection, Conversation, Reply } from '../tcp-server.ts';
+
+const ZLIB_HEADER = Buffer.of(0x78, 0x9c);
+const PIECE_BYTES = 128 << 10;
+
+/** Replies are a few bytes, and under 64 KiB at most, so each goes as a stored block and no compressor is kept. */
+function stored(reply: Reply): Reply {
+  const header = Buffer.alloc(5);
+  const bytes = reply as Uint8Array;
+  header.writeUInt16LE(bytes.length, 1);
+  header.writeUInt16LE(bytes.length ^ 0xffff, 3);
+  return Buffer.concat([header, bytes]);
+}
+
+/** Inflates only as fast as the inner conversation reads, so a small input that expands enormously costs no memory. */
+export class Inflating implements Conversation {
+  readonly #stream = createInflate({ chunkSize: PIECE_BYTES, finishFlush: constants.Z_SYNC_FLUSH });
+  readonly #inner: Conversation;
+  readonly #consumed: Promise<void>;
+  #resume: (() => void) | undefined;
+
+  constructor(connection: Connection, greet: (connection: Connection) => Conversation) {
+    let hasAnswered = false;
+    this.#inner = greet({
+      remoteAddress: connection.remoteAddress,
+      localPort: connection.localPort,
+      refuse: (reason) => connection.refuse(reason),
+      answer(reply) {
+        if (!hasAnswered) connection.answer(ZLIB_HEADER);
+        hasAnswered = true;
+        connection.answer(reply instanceof Promise ? (reply as Promise<Reply>).then<Reply>(stored) : stored(reply));
+      },
+    });
+    this.#stream.on('drain', () => this.#resume?.());
+    this.#consumed = this.#consume(connection);
+  }
+
+  get heldBytes(): number {
+    return this.#inner.heldBytes;
+  }
+
+  receive(chunk: Buffer): Promise<void> | undefined {
+    if (this.#stream.destroyed || this.#stream.write(chunk)) return undefined;
+    return new Promise((resolve) => {
+      this.#resume = resolve;
+    });
+  }
+
+  end(): Promise<void> {
+    this.#stream.end();
+    return this.#consumed;
+  }
+
+  async #consume(connection: Connection): Promise<void> {
+    try {
+      for await (const piece of this.#stream) await this.#inner.receive(piece);
+    } catch (error) {
+      const isZlib = codeOf(error)?.startsWith('Z_');
+      connection.refuse(
+        isZlib
+          ? `what it sent is not deflated (${messageOf(error)}), but compression-type is deflate.`
+          : messageOf(error),
+      );
+    }
+    this.#resume?.();
+  }
+}

@@ -1,0 +1,212 @@
+// Requests to one source, in order. Several are in flight if the source grants an ordered connection, else one.
+import { ByteWriter } from '../../../native-free/byte-writer.ts';
+import { Queue } from '../../../native-free/queue.ts';
+import type { Take } from '../../component/take.ts';
+import { messageOf } from '../../errors.ts';
+import type { Batch } from '../../event/batch.ts';
+import type { Destination } from './destination.ts';
+import type { Frame } from './frames.ts';
+import { Link } from './link.ts';
+import { REFUSED_FOR_GOOD } from './protocol.ts';
+
+const MAX_BYTES_IN_FLIGHT = 4 << 20;
+const MAX_SPARE_BYTES = 16 << 20;
+
+export type ConnectionChange = 'created' | 'closed' | 'failed';
+
+/** The events `from` up to `to` of a take: all of them, unless the source could not accept them together. */
+interface Call {
+  readonly take: Take;
+  readonly from: number;
+  readonly to: number;
+  resolve(): void;
+  reject(error: Error): void;
+}
+
+interface Flight {
+  readonly call: Call;
+  readonly serial: number;
+  readonly bytes: ByteWriter;
+}
+
+/** For each batch that a call touches, the range within it. */
+function rangesOf({ take, from, to }: Call): [batch: Batch, from: number, to: number][] {
+  let end = 0;
+  return take.batches.flatMap((batch): [Batch, number, number][] => {
+    const start = end;
+    end += batch.count;
+    return from < end && to > start ? [[batch, Math.max(from, start) - start, Math.min(to, end) - start]] : [];
+  });
+}
+
+export class Pipeline {
+  readonly #destination: Destination;
+  readonly #onChange: (change: ConnectionChange) => void;
+  #waiting = new Queue<Call>();
+  #flights = new Queue<Flight>();
+  #bytesInFlight = 0;
+  readonly #spares: ByteWriter[] = [];
+  #link: Link | undefined;
+  #serial = 0;
+  #timer: NodeJS.Timeout | undefined;
+  /** Also fails the calls of a caller that has not yet heard of it, which would otherwise overtake those that failed. */
+  #failure: Error | undefined;
+
+  constructor(destination: Destination, onChange: (change: ConnectionChange) => void = () => {}) {
+    this.#destination = destination;
+    this.#onChange = onChange;
+  }
+
+  /** How many takes are worth having under way at present. */
+  get depth(): number {
+    if (!this.#link?.isOrdered) return 1;
+    return this.#bytesInFlight < MAX_BYTES_IN_FLIGHT ? this.#destination.maxInFlight : this.#flights.length;
+  }
+
+  /**
+   * Resolves when the source has accepted the events, but for those that it never can, which are rejected in the take.
+   * When one call fails, so do all that were made after it.
+   */
+  send(take: Take): Promise<void> {
+    if (this.#failure) return Promise.reject(this.#failure);
+    return new Promise((resolve, reject) => {
+      this.#waiting.push({ take, from: 0, to: take.count, resolve, reject });
+      this.#advance();
+    });
+  }
+
+  /** Fails what is unanswered. */
+  close(): void {
+    this.#fail('the connection was closed on this side');
+  }
+
+  #advance(): void {
+    try {
+      while (this.#waiting.length > 0 && this.#flights.length < this.depth) {
+        const { resetSeconds = 0 } = this.#destination;
+        if (this.#link?.isOpen && resetSeconds > 0 && performance.now() - this.#link.openedAtMs > resetSeconds * 1000) {
+          if (this.#flights.length > 0) return;
+          if (this.#serial > 0) this.#disconnect();
+        }
+        this.#link ??= this.#connect();
+        if (!this.#link.isOpen) return;
+        this.#launch(this.#link, this.#waiting.peek() as Call);
+        this.#waiting.shift();
+      }
+    } catch (error) {
+      this.#fail(messageOf(error));
+    }
+  }
+
+  #connect(): Link {
+    this.#serial = 0;
+    this.#expect('connection', this.#destination.connectTimeoutMs);
+    return new Link(this.#destination, {
+      onOpen: () => {
+        this.#onChange('created');
+        this.#advance();
+      },
+      onFrame: (frame) => this.#onFrame(frame),
+      onLost: (error) =>
+        this.#flights.length + this.#waiting.length > 0 ? this.#fail(messageOf(error)) : this.#disconnect(),
+    });
+  }
+
+  #launch(link: Link, call: Call): void {
+    const bytes = this.#spares.pop() ?? new ByteWriter();
+    const serial = ++this.#serial | 0;
+    link.caller.write(
+      bytes,
+      serial,
+      rangesOf(call).map(([batch, from, to]) => batch.slice(from, to)),
+    );
+    link.write(bytes.view());
+    if (this.#flights.length === 0) this.#expect('answer', this.#destination.requestTimeoutMs);
+    this.#flights.push({ call, serial, bytes });
+    this.#bytesInFlight += bytes.length;
+  }
+
+  #onFrame(frame: Frame): void {
+    const link = this.#link as Link;
+    const flight = this.#flights.peek();
+    if (!flight) throw new RangeError('it answered a call that was not made');
+    const { call, serial, bytes } = flight;
+    const { outcome, reason = '', grantsOrder } = link.caller.read(frame, serial);
+    if (outcome === 'again') this.#requeue([call]);
+    else if (outcome === 'accepted') {
+      link.isOrdered ||= grantsOrder ?? false;
+      this.#flights.shift();
+      this.#bytesInFlight -= bytes.length;
+      bytes.reset();
+      if ((this.#spares.length + 1) * bytes.buffer.length <= MAX_SPARE_BYTES) this.#spares.push(bytes);
+      if (this.#flights.length > 0) this.#timer?.refresh();
+      else clearTimeout(this.#timer);
+      this.#complete(call);
+    } else if (reason.startsWith(REFUSED_FOR_GOOD)) this.#divide(call, reason);
+    else this.#fail(`it answered ${reason}`);
+    this.#advance();
+  }
+
+  #complete(call: Call): void {
+    if (call.to === call.take.count) call.resolve();
+    else for (const [batch, from, to] of rangesOf(call)) for (let at = from; at < to; at++) call.take.settle(batch, at);
+  }
+
+  /** Halves the call until the event to blame stands alone. The source has read nothing after it, and hangs up. */
+  #divide(call: Call, reason: string): void {
+    const middle = (call.from + call.to) >>> 1;
+    const isSingle = middle === call.from;
+    this.#requeue(
+      isSingle
+        ? []
+        : [
+            { ...call, to: middle },
+            { ...call, from: middle },
+          ],
+    );
+    this.#disconnect();
+    if (!isSingle) return;
+    const [[batch, index]] = rangesOf(call);
+    call.take.reject(batch, index, reason);
+    this.#complete(call);
+  }
+
+  /** Puts what is in flight back in line, with `calls` in place of the first. */
+  #requeue(calls: readonly Call[]): void {
+    const all = [...calls, ...this.#takeAll().slice(1)];
+    for (const call of all) this.#waiting.push(call);
+  }
+
+  #takeAll(): Call[] {
+    const calls = [...Array.from(this.#flights, ({ call }) => call), ...this.#waiting];
+    this.#flights = new Queue();
+    this.#waiting = new Queue();
+    this.#bytesInFlight = 0;
+    return calls;
+  }
+
+  #fail(reason: string): void {
+    const { host, port } = this.#destination;
+    const failure = new Error(`cannot send to ${host}:${port}: ${reason}`);
+    const calls = this.#takeAll();
+    if (calls.length > 0 && !this.#link?.isOpen) this.#onChange('failed');
+    this.#disconnect();
+    this.#failure = failure;
+    setImmediate(() => {
+      this.#failure = undefined;
+    });
+    for (const { reject } of calls) reject(failure);
+  }
+
+  #disconnect(): void {
+    clearTimeout(this.#timer);
+    if (this.#link?.isOpen) this.#onChange('closed');
+    this.#link?.close();
+    this.#link = undefined;
+  }
+
+  #expect(what: string, withinMs: number): void {
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => this.#fail(`no ${what} within ${withinMs} ms`), withinMs);
+  }
+}

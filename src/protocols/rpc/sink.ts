@@ -1,0 +1,27 @@
+import type { Sink, SinkContext } from '../../component/sink.ts';
+import type { Tls } from '../tls/settings.ts';
+import { type Destination, tlsOptionsOf } from './destination.ts';
+import { Pipeline } from './pipeline.ts';
+
+interface RpcSinkSettings extends Omit<Destination, 'tlsOptions'> {
+  readonly batchSize: number;
+  readonly tls: Tls | undefined;
+}
+
+export async function createRpcSink(settings: RpcSinkSettings, { meter }: SinkContext): Promise<Sink> {
+  const connections = {
+    created: meter.counter('ConnectionCreatedCount'),
+    closed: meter.counter('ConnectionClosedCount'),
+    failed: meter.counter('ConnectionFailedCount'),
+  };
+  const tlsOptions = await tlsOptionsOf(settings.tls);
+  const pipeline = new Pipeline({ ...settings, tlsOptions }, (change) => connections[change].add());
+  return {
+    maxEvents: settings.batchSize,
+    get pipelineDepth() {
+      return pipeline.depth;
+    },
+    deliver: (take) => pipeline.send(take),
+    close: () => pipeline.close(),
+  };
+}

@@ -1,0 +1,54 @@
+// Flume 0.9's Avro call, in the framing of Avro's HTTP transport: parts with a length each, and then an empty one.
+import { ByteReader } from '../../../native-free/byte-reader.ts';
+import { ByteWriter } from '../../../native-free/byte-writer.ts';
+import { writeInt32 } from '../../../native-free/write-integers.ts';
+import { messageOf } from '../../errors.ts';
+import { readBytes, readBytesMap, readString, writeBytesMap } from '../../protocols/avro-binary.ts';
+import { MAX_HEADERS } from '../../protocols/event-collector.ts';
+import { MATCH, NO_METADATA } from '../../protocols/rpc/avro-protocols.ts';
+import { type AvroResponder, checkAllRead, readCall, writeError } from '../../protocols/rpc/avro-responder.ts';
+import { writeSized, written } from '../../protocols/rpc/frames.ts';
+import type { LegacyEvent } from '../../protocols/rpc/legacy-event.ts';
+
+function joinParts(body: Buffer): Buffer {
+  const reader = new ByteReader(body);
+  const joined = new ByteWriter(body.length);
+  for (let size = reader.int32(); size !== 0; size = reader.int32()) joined.bytes(body, reader.skip(size), reader.at);
+  return joined.view();
+}
+
+function readEvent(reader: ByteReader): LegacyEvent {
+  const event = {
+    timestamp: reader.bigZigzag(),
+    priority: reader.zigzag(),
+    body: readBytes(reader),
+    nanos: reader.bigZigzag(),
+    host: readString(reader),
+    fields: readBytesMap(reader, MAX_HEADERS),
+  };
+  checkAllRead(reader);
+  return event;
+}
+
+/** The body of the response. Rejects if `body` is no call; if `accept` rejects, the caller gets an Avro error. */
+export async function respond(
+  body: Buffer,
+  responder: AvroResponder,
+  accept: (event: LegacyEvent) => Promise<void>,
+): Promise<Buffer> {
+  const reader = new ByteReader(joinParts(body));
+  const match = responder.readHandshake(reader);
+  const name = match === MATCH.none ? '' : readCall(reader).name;
+  if (name !== '' && name !== 'append') throw new RangeError('the only message is append');
+  const error = name === '' ? undefined : await accept(readEvent(reader)).then(() => undefined, messageOf);
+  return written((out) => {
+    writeSized(out, () => {
+      responder.writeHandshake(out, match);
+      if (name === '') return;
+      writeBytesMap(out, NO_METADATA);
+      if (error === undefined) out.byte(0);
+      else writeError(out, error);
+    });
+    writeInt32(out, 0);
+  });
+}

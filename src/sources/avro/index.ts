@@ -1,0 +1,28 @@
+import { defineSource } from '../../component/source.ts';
+import { deflateSetting, listenerSettings } from '../../protocols/rpc/settings.ts';
+import { type Connection, type Conversation, serveTcp } from '../../protocols/tcp-server.ts';
+import { admits, ipFilterSetting } from './ip-filter.ts';
+
+export default defineSource({
+  type: 'avro',
+  aliases: ['org.apache.flume.source.AvroSource'],
+  summary: "Receives events from avro sinks, `avro-client`, Flume's SDK and its Log4j appenders.",
+  settings: { ...listenerSettings, deflate: deflateSetting, rules: ipFilterSetting },
+  async create({ bind, port, limits, tls, maxRequestBytes, deflate, rules }, context) {
+    const { SOURCE_PROTOCOL } = await import('../../protocols/rpc/avro-protocols.ts');
+    const { AvroResponder } = await import('../../protocols/rpc/avro-responder.ts');
+    const { AvroService } = await import('../../protocols/rpc/avro-service.ts');
+    const { Intake, RpcConversation } = await import('../../protocols/rpc/conversation.ts');
+    const { Inflating } = await import('../../protocols/rpc/inflating.ts');
+    const responder = new AvroResponder(SOURCE_PROTOCOL);
+    const intake = new Intake(context, maxRequestBytes);
+    const converse = (connection: Connection): Conversation =>
+      new RpcConversation(new AvroService(responder, intake.events), connection, intake);
+
+    async function greet(connection: Connection): Promise<Conversation> {
+      if (!(await admits(rules, connection.remoteAddress))) throw new Error('ipFilterRules deny it.');
+      return deflate ? new Inflating(connection, converse) : converse(connection);
+    }
+    return serveTcp({ bind, ports: [port], limits, tls, greet }, context);
+  },
+});
