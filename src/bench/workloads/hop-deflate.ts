@@ -1,0 +1,3 @@
+import { hopWorkload } from '../hop.ts';
+
+export default hopWorkload('hop, compressed', { type: 'avro', 'compression-type': 'deflate' });
