@@ -59,6 +59,7 @@ function parseFlumePositions(text: string): Mark[] {
 export class Positions {
   readonly journal: CursorJournal<Mark | Written>;
   readonly #path: string;
+  #saved: [string, Mark][] | undefined;
 
   /** A position file that Flume or a person has changed or removed overrules the journal. */
   constructor(path: string, context: SourceContext) {
@@ -86,17 +87,22 @@ export class Positions {
 
   /** Writes the position file, if anything has changed. One call at a time. */
   async save(): Promise<void> {
-    const entries = this.marks.map(
+    const { marks } = this;
+    if (marks.length === this.#saved?.length && marks.every(([, mark], index) => mark === this.#saved?.[index][1]))
+      return;
+    const entries = marks.map(
       ([, { inode, pos, file }]) => `{"inode":${inode},"pos":${pos},"file":${JSON.stringify(file)}}`,
     );
     const text = `[${entries.join(',')}]`;
     const [onDisk] = this.#written as Written;
     const checksum = crc32(text);
-    if (checksum === onDisk) return;
-    this.journal.set(WRITTEN, [onDisk, checksum]);
-    await this.journal.sync();
-    await replaceFileAsync(this.#path, text);
-    this.journal.set(WRITTEN, [checksum, checksum]);
+    if (checksum !== onDisk) {
+      this.journal.set(WRITTEN, [onDisk, checksum]);
+      await this.journal.sync();
+      await replaceFileAsync(this.#path, text);
+      this.journal.set(WRITTEN, [checksum, checksum]);
+    }
+    this.#saved = marks;
   }
 
   get #written(): Written | undefined {

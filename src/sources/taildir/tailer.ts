@@ -23,7 +23,7 @@ const ERROR_RETRY_MS = 2000;
 /** Without a pause, a program that logs line by line would cause a read and a put for each. */
 const GATHER_MS = 1;
 /** Directories are listed at least this often, and less often the longer it takes, so that idling stays cheap. */
-const POLL_MS = { least: 500, most: 10_000, perScanMs: 500 };
+const POLL_MS = { least: 500, most: 15_000, perScanMs: 500 };
 const HINTED_SCAN_PAUSE_PER_MS = 10;
 
 export interface TailSettings extends TrackerSettings {
