@@ -1,0 +1,72 @@
+// Each way to compress a piece of data by itself. This module is also what the pool's threads run.
+import { crc32, deflateRawSync, deflateSync, gzipSync } from 'node:zlib';
+import { compress as compressSnappy } from 'snappyjs';
+import {
+  BZIP2_BLOCK_BYTES,
+  BZIP2_HEADER,
+  Bzip2Ending,
+  compressBzip2Block,
+} from '../../../native-free/codecs/bzip2/index.ts';
+import { compressLz4Block } from '../../../native-free/codecs/lz4.ts';
+import { compressLzoBlock } from '../../../native-free/codecs/lzo.ts';
+import { loadZstd } from './zstd.ts';
+
+/** Hadoop's readers have buffers of 256 KiB, which must hold a block also when it has grown. */
+const HADOOP_BLOCK_BYTES = 192 << 10;
+
+function uint32(value: number): Buffer {
+  const bytes = Buffer.allocUnsafe(4);
+  bytes.writeUInt32BE(value);
+  return bytes;
+}
+
+function cut(data: Buffer, blockBytes: number): Buffer[] {
+  const length = Math.ceil(data.length / blockBytes);
+  return Array.from({ length }, (_, index) => data.subarray(index * blockBytes, (index + 1) * blockBytes));
+}
+
+/** Each block follows its two sizes, before and after. Hadoop and lzop agree on that. */
+function inSizedBlocks(compress: (block: Buffer) => Buffer): (data: Buffer) => Buffer {
+  return (data) =>
+    Buffer.concat(
+      cut(data, HADOOP_BLOCK_BYTES).flatMap((block) => {
+        const packed = compress(block);
+        return [uint32(block.length), uint32(packed.length), packed];
+      }),
+    );
+}
+
+const ALGORITHMS = {
+  gzip: (data) => gzipSync(data),
+  zlib: (data) => deflateSync(data),
+  rawDeflate: (data) => deflateRawSync(data),
+  zstd: async (data) => (await loadZstd()).compress(data),
+  avroSnappy: (data) => Buffer.concat([compressSnappy(data), uint32(crc32(data))]),
+  hadoopSnappy: inSizedBlocks(compressSnappy),
+  hadoopLz4: inSizedBlocks(compressLz4Block),
+  hadoopLzo: inSizedBlocks(compressLzoBlock),
+  // Two equal sizes mean that the block is stored as it is.
+  lzopBlocks: inSizedBlocks((block) => {
+    const packed = compressLzoBlock(block);
+    return packed.length < block.length ? packed : block;
+  }),
+  bzip2Block: compressBzip2Block,
+  bzip2(data) {
+    const blocks = cut(data, BZIP2_BLOCK_BYTES).map(compressBzip2Block);
+    const ending = new Bzip2Ending();
+    for (const block of blocks) ending.add(block);
+    return Buffer.concat([BZIP2_HEADER, ...blocks, ending.bytes()]);
+  },
+} satisfies Record<string, (data: Buffer) => Uint8Array | Promise<Uint8Array>>;
+
+export type Algorithm = keyof typeof ALGORITHMS;
+
+export default async function run({
+  algorithm,
+  data,
+}: {
+  algorithm: Algorithm;
+  data: Uint8Array;
+}): Promise<Uint8Array> {
+  return ALGORITHMS[algorithm](Buffer.from(data.buffer, data.byteOffset, data.length));
+}

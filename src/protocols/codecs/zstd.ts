@@ -1,0 +1,23 @@
+export interface Zstd {
+  /** Makes one frame. */
+  compress(data: Uint8Array): Uint8Array;
+  /** `maxBytes` is the room for a frame that does not state its size. */
+  decompress(data: Uint8Array, maxBytes: number): Uint8Array;
+}
+
+/** Hadoop's, Kafka's and Avro's default. */
+const LEVEL = 3;
+
+let loading: Promise<Zstd> | undefined;
+
+/** Node 20 has no Zstandard of its own. */
+export function loadZstd(): Promise<Zstd> {
+  loading ??= import('@bokuweb/zstd-wasm').then(async ({ init, compress, decompress }) => {
+    await init();
+    return {
+      compress: (data) => compress(data, LEVEL),
+      decompress: (data, maxBytes) => decompress(data, { defaultHeapSize: maxBytes }),
+    };
+  });
+  return loading;
+}
