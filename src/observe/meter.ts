@@ -8,34 +8,39 @@ export type Activity = (typeof ACTIVITIES)[number];
 export const TIMINGS = ['putWait', 'residence', 'sync'] as const;
 export type Timing = (typeof TIMINGS)[number];
 
-const MAX_COUNTERS = 128;
-const NAME_BYTES = 8192;
+/** A source has a few for each of its channels. Memory that stays untouched costs nothing. */
+const MAX_COUNTERS = 4096;
+const NAME_BYTES = 128 << 10;
 /** Durations are counted in buckets 2% wide, from a microsecond to over an hour. */
 const BUCKETS_PER_DOUBLING = 32;
 const BUCKETS = 32 * BUCKETS_PER_DOUBLING;
 
 const CURRENT_ACTIVITY = 0;
 const ACTIVITY_SINCE_MS = 1;
-const ACTIVITY_TOTALS = 2;
-const COUNTERS = ACTIVITY_TOTALS + ACTIVITIES.length;
+/** The cell of a counter that gets the current activity's time too, or 0. */
+const CURRENT_DETAIL = 2;
+const ACTIVITY_TOTALS = 3;
+/** For each timing, a count and a sum. */
+const TIMING_TOTALS = ACTIVITY_TOTALS + ACTIVITIES.length;
+const COUNTERS = TIMING_TOTALS + TIMINGS.length * 2;
 const HISTOGRAMS = COUNTERS + MAX_COUNTERS;
 const CELLS = HISTOGRAMS + TIMINGS.length * BUCKETS;
 
 export class Counter {
+  readonly index: number;
   readonly #cells: Float64Array;
-  readonly #index: number;
 
   constructor(cells: Float64Array, index: number) {
     this.#cells = cells;
-    this.#index = index;
+    this.index = index;
   }
 
   add(amount = 1): void {
-    this.#cells[this.#index] += amount;
+    this.#cells[this.index] += amount;
   }
 
   set(value: number): void {
-    this.#cells[this.#index] = value;
+    this.#cells[this.index] = value;
   }
 }
 
@@ -46,7 +51,13 @@ export interface MeterReading {
   readonly counters: Record<string, number>;
   readonly activity: Activity;
   readonly activityMs: Record<Activity, number>;
-  readonly timings: Record<Timing, Buckets>;
+  readonly timingTotals: Record<Timing, { count: number; ms: number }>;
+}
+
+export type Timings = Record<Timing, Buckets>;
+
+function byName<Name extends string, T>(names: readonly Name[], valueAt: (index: number) => T): Record<Name, T> {
+  return Object.fromEntries(names.map((name, index) => [name, valueAt(index)])) as Record<Name, T>;
 }
 
 export class Meter {
@@ -76,14 +87,18 @@ export class Meter {
     return new Counter(this.#cells, COUNTERS + names.indexOf(name));
   }
 
-  /** Time counts towards `activity` from now on. Returns the one that ends. */
-  enter(activity: Activity): Activity {
+  /** Time counts towards `activity` from now on, and in milliseconds towards `detail`. Returns the one that ends. */
+  enter(activity: Activity, detail?: Counter): Activity {
     const cells = this.#cells;
     const previous = cells[CURRENT_ACTIVITY];
-    if (ACTIVITIES[previous] === activity) return activity;
+    const previousDetail = cells[CURRENT_DETAIL];
+    if (ACTIVITIES[previous] === activity && previousDetail === (detail?.index ?? 0)) return activity;
     const now = monotonicMs();
-    cells[ACTIVITY_TOTALS + previous] += now - cells[ACTIVITY_SINCE_MS];
+    const elapsedMs = now - cells[ACTIVITY_SINCE_MS];
     cells[ACTIVITY_SINCE_MS] = now;
+    cells[ACTIVITY_TOTALS + previous] += elapsedMs;
+    if (previousDetail > 0) cells[previousDetail] += elapsedMs;
+    cells[CURRENT_DETAIL] = detail?.index ?? 0;
     cells[CURRENT_ACTIVITY] = ACTIVITIES.indexOf(activity);
     return ACTIVITIES[previous];
   }
@@ -91,22 +106,31 @@ export class Meter {
   /** Notes that `count` events took `ms`. */
   time(timing: Timing, ms: number, count = 1): void {
     const bucket = Math.min(BUCKETS - 1, Math.round(Math.log2(Math.max(1, ms * 1000)) * BUCKETS_PER_DOUBLING));
-    this.#cells[HISTOGRAMS + TIMINGS.indexOf(timing) * BUCKETS + bucket] += count;
+    const index = TIMINGS.indexOf(timing);
+    this.#cells[HISTOGRAMS + index * BUCKETS + bucket] += count;
+    this.#cells[TIMING_TOTALS + index * 2] += count;
+    this.#cells[TIMING_TOTALS + index * 2 + 1] += ms * count;
   }
 
   read(): MeterReading {
-    const cells = this.#cells;
-    const activity = ACTIVITIES[cells[CURRENT_ACTIVITY]];
-    const totals = ACTIVITIES.map((name, index) => [name, cells[ACTIVITY_TOTALS + index]]);
-    const activityMs: Record<Activity, number> = Object.fromEntries(totals);
-    activityMs[activity] += monotonicMs() - cells[ACTIVITY_SINCE_MS];
-    const timings = TIMINGS.map((name, index) => [name, this.#buckets(HISTOGRAMS + index * BUCKETS)]);
+    const names = this.#counterNames();
+    const cells = this.#cells.slice(0, COUNTERS + names.length);
+    const ongoingMs = monotonicMs() - cells[ACTIVITY_SINCE_MS];
+    cells[ACTIVITY_TOTALS + cells[CURRENT_ACTIVITY]] += ongoingMs;
+    if (cells[CURRENT_DETAIL] > 0) cells[cells[CURRENT_DETAIL]] += ongoingMs;
     return {
-      counters: Object.fromEntries(this.#counterNames().map((name, index) => [name, cells[COUNTERS + index]])),
-      activity,
-      activityMs,
-      timings: Object.fromEntries(timings),
+      counters: byName(names, (index) => cells[COUNTERS + index]),
+      activity: ACTIVITIES[cells[CURRENT_ACTIVITY]],
+      activityMs: byName(ACTIVITIES, (index) => cells[ACTIVITY_TOTALS + index]),
+      timingTotals: byName(TIMINGS, (index) => ({
+        count: cells[TIMING_TOTALS + index * 2],
+        ms: cells[TIMING_TOTALS + index * 2 + 1],
+      })),
     };
+  }
+
+  readTimings(): Timings {
+    return byName(TIMINGS, (index) => this.#buckets(HISTOGRAMS + index * BUCKETS));
   }
 
   #buckets(base: number): Buckets {

@@ -34,6 +34,10 @@ export class Agent {
     return this.#deployment.channels;
   }
 
+  get taps(): Deployment['taps'] {
+    return this.#deployment.taps;
+  }
+
   /** If a component cannot start, stops the rest and rejects with every cause. */
   async start(): Promise<void> {
     const causes = await this.#change(() => this.#deployment.startMissing());

@@ -20,6 +20,10 @@ export class ChannelWriter {
   readonly stored: boolean;
   producer: TrackingProducer;
   readonly eventsPut: Counter;
+  readonly bytesPut: Counter;
+  /** Time spent waiting for room, and for sinks to catch up although there is room. */
+  readonly fullMs: Counter;
+  readonly pacedMs: Counter;
   /** An optional channel that stayed full for its keep-alive. Nobody waits for it until it takes events again. */
   lagging = false;
   readonly #source: string;
@@ -33,6 +37,9 @@ export class ChannelWriter {
     this.stored = node.stored;
     this.producer = new TrackingProducer(new Ring(puts));
     this.eventsPut = meter.counter(`EventPutCount.${node.name}`);
+    this.bytesPut = meter.counter(`BytePutCount.${node.name}`);
+    this.fullMs = meter.counter(`ChannelFullMs.${node.name}`);
+    this.pacedMs = meter.counter(`ChannelPacedMs.${node.name}`);
     this.#source = source;
     this.#plainNote = node.stored ? pack([source] satisfies PutNote) : NO_BYTES;
   }

@@ -4,6 +4,7 @@ import type { ChannelNode, Topology } from '../config/topology.ts';
 import { messageOf } from '../errors.ts';
 import { Log, type LogTarget } from '../observe/log.ts';
 import { Meter } from '../observe/meter.ts';
+import type { TappedEvent } from '../observe/taps.ts';
 import { type Component, channelsOf, groupOf, isUp, namesake, placementsOf, withRole } from './component.ts';
 import { LiveChannel } from './live-channel.ts';
 import { finishesBy } from './pace.ts';
@@ -23,6 +24,8 @@ export class Deployment {
   topology: Topology;
   components: Component[];
   readonly channels = new Map<string, LiveChannel>();
+  /** Who gets the events of each tap, by its id. */
+  readonly taps = new Map<number, (events: TappedEvent[]) => void>();
   readonly log: Log;
   readonly #logTarget: LogTarget;
   readonly #threads: Threads;
@@ -150,6 +153,7 @@ export class Deployment {
         this.#logTarget.write(level, name, messages);
       },
       flushLog: () => this.#logTarget.flush(),
+      tapped: (id, events) => this.taps.get(id)?.(events),
       failed: (name, cause) => {
         const component = hosted(name);
         if (component) this.#onFailure(component, cause);

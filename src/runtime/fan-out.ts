@@ -5,6 +5,8 @@ import type { Selector } from '../component/selector.ts';
 import type { SourceCursor } from '../component/source.ts';
 import { type Batch, EMPTY_BATCH } from '../event/batch.ts';
 import { cloneBatch } from '../event/encoding.ts';
+import type { Counter } from '../observe/meter.ts';
+import { offerToTaps } from '../observe/taps.ts';
 import type { BatchRecord } from './batch-ring.ts';
 import type { ChannelWriter } from './channel-writer.ts';
 
@@ -30,6 +32,7 @@ const SLICE_EVENTS_WHEN_FULL = 100;
 export class FanOut {
   readonly writers: readonly ChannelWriter[];
   readonly #interceptors: readonly Interceptor[];
+  readonly #interceptorMs: readonly Counter[];
   readonly #selector: Selector;
   readonly #context: Context;
 
@@ -41,6 +44,7 @@ export class FanOut {
   ) {
     this.writers = writers;
     this.#interceptors = interceptors;
+    this.#interceptorMs = interceptors.map((_, index) => context.meter.counter(`InterceptorMs.${index}`));
     this.#selector = selector;
     this.#context = context;
   }
@@ -63,6 +67,7 @@ export class FanOut {
   share(input: Batch, cursor: SourceCursor | undefined): Share[] {
     const shares: Share[] = [];
     const batch = this.#intercept(input);
+    offerToTaps(this.#context.name, batch);
     for (const { channel, batch: routed, optional } of batch.count > 0 ? this.#selector.route(batch) : []) {
       const writer = this.writers.find(({ name }) => name === channel);
       if (!writer) throw new Error(`the selector chose ${channel}, which is not one of the source's channels`);
@@ -102,6 +107,8 @@ export class FanOut {
         const sequence = writer.producer.publish();
         writer.lagging = false;
         writer.eventsPut.add(batch.count);
+        writer.bytesPut.add(batch.bodyBytes);
+        offerToTaps(this.#context.name, batch, writer.name);
         return optional ? [] : { writer, sequence };
       });
     } finally {
@@ -111,10 +118,17 @@ export class FanOut {
 
   #intercept(input: Batch): Batch {
     if (this.#interceptors.length === 0) return input;
-    const before = this.#context.meter.enter('intercepting');
+    const { meter } = this.#context;
+    const before = meter.enter('intercepting', this.#interceptorMs[0]);
     let batch = input;
-    for (const interceptor of this.#interceptors) if (batch.count > 0) batch = interceptor.intercept(batch);
-    this.#context.meter.enter(before);
+    try {
+      for (let index = 0; index < this.#interceptors.length && batch.count > 0; index++) {
+        meter.enter('intercepting', this.#interceptorMs[index]);
+        batch = this.#interceptors[index].intercept(batch);
+      }
+    } finally {
+      meter.enter(before);
+    }
     return batch;
   }
 
@@ -129,6 +143,7 @@ export class FanOut {
   #miss({ writer, batch }: Share): void {
     writer.lagging = true;
     this.#context.meter.counter('OptionalChannelMissCount').add(batch.count);
+    this.#context.meter.counter(`EventMissCount.${writer.name}`).add(batch.count);
     this.#context.log.sparingly('warn', writer.name, `The optional channel ${writer.name} is full and misses events.`);
   }
 }

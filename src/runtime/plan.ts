@@ -3,6 +3,7 @@ import type { RingMemory } from '../../native-free/ring/layout.ts';
 import type { AgentSettings, ChannelNode, Launch, SinkNode, SourceNode } from '../config/topology.ts';
 import type { Packable } from '../event/pack.ts';
 import type { Level } from '../observe/log.ts';
+import type { TappedEvent, TapRequest } from '../observe/taps.ts';
 
 export type Role = 'source' | 'channel' | 'sink';
 
@@ -70,6 +71,10 @@ export interface WorkerCalls {
   close(name: string): Promise<void>;
   relink(source: string, links: readonly ChannelLink[]): void;
   handOver(source: string, patienceMs: number): Promise<string[]>;
+  /** Replaces the tap with that id. What it catches goes to `SupervisorCalls.tapped`. */
+  tap(request: TapRequest): void;
+  /** The operating system's id of the thread, where there is /proc. */
+  taskId(): string;
   sourceCursors(channel: string, source: string): Promise<ReadonlyMap<string, Packable>>;
   sinkCursor(channel: string, sink: string): Promise<Packable | undefined>;
 }
@@ -78,5 +83,6 @@ export interface WorkerCalls {
 export interface SupervisorCalls {
   log(level: Level, name: string, messages: readonly string[]): void;
   flushLog(): Promise<void>;
+  tapped(id: number, events: TappedEvent[]): void;
   failed(name: string, cause: string): void;
 }

@@ -1,4 +1,4 @@
-import type { MeterReading } from '../observe/meter.ts';
+import type { MeterReading, Timings } from '../observe/meter.ts';
 import type { Agent } from './agent.ts';
 import type { Role } from './plan.ts';
 
@@ -6,7 +6,7 @@ import type { Role } from './plan.ts';
 export interface Report {
   readonly cpuSeconds: number;
   readonly peakMemoryMiB: number;
-  readonly components: (MeterReading & { readonly role: Role; readonly name: string })[];
+  readonly components: (MeterReading & { readonly role: Role; readonly name: string; readonly timings: Timings })[];
 }
 
 export function reportOf(agent: Agent): Report {
@@ -14,6 +14,11 @@ export function reportOf(agent: Agent): Report {
   return {
     cpuSeconds: (userCPUTime + systemCPUTime) / 1e6,
     peakMemoryMiB: maxRSS / 1024,
-    components: agent.components.map(({ role, node, meter }) => ({ role, name: node.name, ...meter.read() })),
+    components: agent.components.map(({ role, node, meter }) => ({
+      role,
+      name: node.name,
+      ...meter.read(),
+      timings: meter.readTimings(),
+    })),
   };
 }

@@ -24,6 +24,7 @@ export class Member {
     const { meter } = context;
     this.sink = sink;
     this.context = context;
+    meter.counter('BatchLimit').set(sink.maxEvents ?? 0);
     this.counters = {
       attempted: meter.counter('EventDrainAttemptCount'),
       delivered: meter.counter('EventDrainSuccessCount'),

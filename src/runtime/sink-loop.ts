@@ -4,6 +4,7 @@ import type { Claim } from '../../native-free/ring/consumer.ts';
 import { Take } from '../component/take.ts';
 import type { Batch } from '../event/batch.ts';
 import type { Packable } from '../event/pack.ts';
+import { offerToTaps } from '../observe/taps.ts';
 import { ClaimReader } from './batch-ring.ts';
 import type { ChannelReader } from './channel-reader.ts';
 import { changesSoon, Turn } from './pace.ts';
@@ -142,6 +143,7 @@ export class SinkLoop {
     const now = monotonicMs();
     for (const { record, from, to } of claims) meter.time('residence', now - record.publishedAtMs, to - from);
     const pending = claims.map((claim) => this.#claimReader.read(claim));
+    for (const batch of pending) offerToTaps(member.context.name, batch);
     const flight: Flight = {
       claims,
       count: countOf(pending),

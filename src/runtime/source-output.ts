@@ -143,6 +143,7 @@ export class SourceOutput implements Output {
       const blocked = this.#advance();
       if (!blocked) break;
       const { writer } = blocked;
+      meter.enter('blocked', writer.fullMs);
       const { space } = writer.producer.ring;
       const seenHere = seen[this.#fanOut.writers.indexOf(writer)];
       if (this.#turn.isOver) await this.#turn.next();
@@ -238,8 +239,8 @@ export class SourceOutput implements Output {
     });
   }
 
-  async #letCatchUp({ producer }: ChannelWriter): Promise<void> {
-    const before = this.#context.meter.enter('blocked');
+  async #letCatchUp({ producer, pacedMs }: ChannelWriter): Promise<void> {
+    const before = this.#context.meter.enter('blocked', pacedMs);
     const deadlineMs = monotonicMs() + CATCH_UP_MS;
     for (let leftMs = CATCH_UP_MS; leftMs > 0; leftMs = deadlineMs - monotonicMs()) {
       const seen = producer.ring.space.read();

@@ -18,7 +18,8 @@ export class Threads {
     const peers = [...this.#load].filter(([thread]) => thread.role === role).sort(([, a], [, b]) => a - b);
     const [quietest, load] = peers[0] ?? [];
     const mustShare = role !== 'channel' && peers.length >= availableParallelism();
-    const thread = beside ?? (quietest && (load === 0 || mustShare) ? quietest : this.#adopt(new Thread(role)));
+    const shared = beside && this.#load.has(beside) ? beside : (load === 0 || mustShare) && quietest;
+    const thread = shared || this.#adopt(new Thread(role));
     this.#load.set(thread, (this.#load.get(thread) ?? 0) + 1);
     return thread;
   }

@@ -1,8 +1,11 @@
 // The entry of every worker thread: hosts the components that the supervisor gives it.
+import { readlinkSync } from 'node:fs';
+import { basename } from 'node:path';
 import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
 import type { Context } from '../component/context.ts';
 import { messageOf } from '../errors.ts';
 import type { LogTarget } from '../observe/log.ts';
+import { setTap } from '../observe/taps.ts';
 import { Calls } from './calls.ts';
 import type { ChannelRunner } from './channel-runner.ts';
 import { createContext } from './context.ts';
@@ -57,6 +60,8 @@ const host: WorkerCalls = {
   },
   relink: (source, links) => sourceRunner(source)?.relink(links),
   handOver: async (source, patienceMs) => (await sourceRunner(source)?.handOver(patienceMs)) ?? [],
+  tap: (request) => setTap(request, (events) => supervisor.tell('tapped', request.id, events)),
+  taskId: () => basename(readlinkSync('/proc/thread-self')),
   sourceCursors: async (channel, source) =>
     (await settledStore(channel, 'source')).sourceCursors?.(source) ?? new Map(),
   sinkCursor: async (channel, sink) => (await settledStore(channel, 'sink')).sinkCursor?.(sink),
