@@ -13,8 +13,8 @@ export type Reply = Uint8Array | string | undefined;
 export interface Conversation {
   /** The chunk is the conversation's to keep. If a promise is returned, the next chunk waits for it. */
   receive(chunk: Buffer): void | Promise<void>;
-  /** Called once, when no more will be received for whatever reason. It may still answer. */
-  end?(): void | Promise<void>;
+  /** Called once, when no more will be received; `hasFinished` if the sender closed in order. It may still answer. */
+  end?(hasFinished: boolean): void | Promise<void>;
   /** The size of the unfinished request, which counts towards `max-buffered-bytes`. */
   readonly heldBytes: number;
 }
@@ -187,7 +187,7 @@ export class TcpConnection implements Connection {
     // The conversation may be the caller, and must finish its chunk first.
     void Promise.resolve()
       .then(() => this.#working)
-      .then(() => this.#conversation?.end?.())
+      .then(() => this.#conversation?.end?.(this.#socket.readableEnded))
       .catch((error) => noteRefusal(this.#shared.context, this.remoteAddress, messageOf(error)))
       .then(() => {
         this.#conversation = undefined;

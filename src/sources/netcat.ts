@@ -1,88 +1,89 @@
-import { once } from 'node:events';
-import { createServer, type Socket } from 'node:net';
 import { LINE_FEED } from '../../native-free/bytes.ts';
 import { defineSource, type SourceContext } from '../component/source.ts';
 import { charsetSetting } from '../config/charset.ts';
 import { setting } from '../config/settings.ts';
-import { messageOf } from '../errors.ts';
 import type { Batch } from '../event/batch.ts';
 import { LineSplitter, MAX_LINE_BYTES } from '../event/lines.ts';
 import { LineJoiner } from '../io/stream-lines.ts';
 import { type Transcoder, transcodersFrom } from '../io/transcoder.ts';
+import { type Connection, type Conversation, connectionLimitsSetting, serveTcp } from '../protocols/tcp-server.ts';
+import { serverTlsSetting } from '../protocols/tls/settings.ts';
+
+const OK = 'OK\n';
+
+/** What the connections of one source share. */
+interface Netcat {
+  readonly maxChars: number;
+  readonly acknowledge: boolean;
+  readonly splitter: LineSplitter;
+  readonly context: SourceContext;
+}
 
 /** One client's lines, on their way into the channels. */
-class Conversation {
+class LineConversation implements Conversation {
   readonly #joiner = new LineJoiner();
-  readonly #splitter = new LineSplitter();
-  readonly #maxChars: number;
-  readonly #okReply: string;
-  readonly #context: SourceContext;
+  readonly #netcat: Netcat;
+  readonly #connection: Connection;
+  readonly #transcode: Transcoder;
   /** True from a refusal until the end of the line that was refused. */
   #discarding = false;
 
-  constructor(maxChars: number, acknowledge: boolean, context: SourceContext) {
-    this.#maxChars = maxChars;
-    this.#okReply = acknowledge ? 'OK\n' : '';
-    this.#context = context;
+  constructor(netcat: Netcat, connection: Connection, transcode: Transcoder) {
+    this.#netcat = netcat;
+    this.#connection = connection;
+    this.#transcode = transcode;
   }
 
-  get unfinishedBytes(): number {
+  get heldBytes(): number {
     return this.#joiner.unfinished.length;
   }
 
-  /** Resolves to the reply, once the chunk's lines are accepted. */
-  async receive(chunk: Buffer): Promise<string> {
+  receive(received: Buffer): void {
+    const { splitter, maxChars } = this.#netcat;
+    const chunk = this.#transcode(received);
     const start = this.#discarding ? chunk.indexOf(LINE_FEED) + 1 : 0;
-    if (this.#discarding && start === 0) return '';
-    const batch = this.#splitter.complete(this.#joiner.push(chunk.subarray(start)));
+    if (this.#discarding && start === 0) return;
+    const batch = splitter.complete(this.#joiner.push(chunk.subarray(start)));
     const { offsets, count } = batch;
-    let reply = '';
     let from = 0;
     for (let line = 0; line < count; line++) {
-      if (offsets[line + 1] - offsets[line] <= this.#maxChars || !this.#isTooLong(batch.body(line))) continue;
-      reply += (await this.#accept(batch.slice(from, line))) + this.#refuse();
+      if (offsets[line + 1] - offsets[line] <= maxChars || !this.#isTooLong(batch.body(line))) continue;
+      this.#accept(batch.slice(from, line));
+      this.#refuse();
       from = line + 1;
     }
-    reply += await this.#accept(batch.slice(from));
+    this.#accept(batch.slice(from));
     this.#discarding = this.#isTooLong(this.#joiner.unfinished);
-    if (!this.#discarding) return reply;
+    if (!this.#discarding) return;
     this.#joiner.take();
-    return reply + this.#refuse();
+    this.#refuse();
+  }
+
+  end(): void {
+    if (this.heldBytes === 0) return;
+    const { meter, log } = this.#netcat.context;
+    meter.counter('IncompleteEventCount').add();
+    log.sparingly('warn', 'partial', 'A connection ended in the middle of a line, which is dropped.');
   }
 
   #isTooLong(line: Buffer): boolean {
-    return line.length >= this.#maxChars && line.toString().length >= this.#maxChars;
+    const { maxChars } = this.#netcat;
+    return line.length >= maxChars && line.toString().length >= maxChars;
   }
 
-  async #accept(batch: Batch): Promise<string> {
-    if (batch.count > 0) await this.#context.output.send(batch);
-    return this.#okReply.repeat(batch.count);
+  #accept(batch: Batch): void {
+    const { count } = batch;
+    if (count === 0) return;
+    const sent = this.#netcat.context.output.send(batch);
+    if (this.#netcat.acknowledge) this.#connection.answer(sent.then<Buffer>(() => Buffer.alloc(count * OK.length, OK)));
+    else this.#connection.answer(sent);
   }
 
-  #refuse(): string {
-    this.#context.meter.counter('OversizeEventCount').add();
-    this.#context.log.sparingly('warn', 'long', `Refused a line of ${this.#maxChars} characters or more.`);
-    return `FAILED: Event exceeds the maximum length (${this.#maxChars} chars, including newline)\n`;
-  }
-}
-
-async function serve(
-  socket: Socket,
-  conversation: Conversation,
-  transcode: Transcoder,
-  { log }: SourceContext,
-): Promise<void> {
-  try {
-    for await (const chunk of socket.iterator({ destroyOnReturn: false })) {
-      const reply = await conversation.receive(transcode(chunk));
-      if (reply && !socket.write(reply)) await once(socket, 'drain');
-    }
-    if (conversation.unfinishedBytes > 0)
-      log.sparingly('warn', 'partial', 'A client left in the middle of a line, which is dropped.');
-    socket.end();
-  } catch (error) {
-    log.debug(`A connection ended: ${messageOf(error)}`);
-    socket.destroy();
+  #refuse(): void {
+    const { context, maxChars } = this.#netcat;
+    context.meter.counter('OversizeEventCount').add();
+    context.log.sparingly('warn', 'long', `Refused a line of ${maxChars} characters or more.`);
+    this.#connection.answer(`FAILED: Event exceeds the maximum length (${maxChars} chars, including newline)\n`);
   }
 }
 
@@ -101,21 +102,13 @@ export default defineSource({
     }),
     acknowledge: setting.boolean('ack-every-event', { default: true, doc: 'Answer each line with OK.' }),
     encoding: charsetSetting('encoding', { default: 'UTF-8', doc: 'What clients send; events are UTF-8.' }),
+    limits: connectionLimitsSetting,
+    tls: serverTlsSetting,
   },
-  async create({ bind, port, maxChars, acknowledge, encoding }, context) {
+  async create({ bind, port, maxChars, acknowledge, encoding, limits, tls }, context) {
     const transcoder = await transcodersFrom(encoding);
-    const sockets = new Set<Socket>();
-    const server = createServer({ allowHalfOpen: true, noDelay: true }, (socket) => {
-      sockets.add(socket.on('close', () => sockets.delete(socket)).on('error', () => {}));
-      void serve(socket, new Conversation(maxChars, acknowledge, context), transcoder(), context);
-    });
-    await once(server.listen(port, bind), 'listening');
-    context.log.info(`Listening on ${bind}:${port}.`);
-    return {
-      stop() {
-        server.close();
-        for (const socket of sockets) socket.destroy();
-      },
-    };
+    const netcat: Netcat = { maxChars, acknowledge, splitter: new LineSplitter(), context };
+    const greet = (connection: Connection): Conversation => new LineConversation(netcat, connection, transcoder());
+    return serveTcp({ bind, ports: [port], limits, tls, oneWay: !acknowledge, greet }, context);
   },
 });

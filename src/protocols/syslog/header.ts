@@ -1,0 +1,131 @@
+// The start of a message of RFC 3164 or 5424: `<priority>`, an optional version, a time and a host.
+import { Calendar, NO_YEAR } from './calendar.ts';
+
+const [ZERO, SPACE, LESS, GREATER, COLON, DASH, PLUS, DOT, LETTER_T, LETTER_Z] = Buffer.from('0 <>:-+.TZ');
+export const NONE = -1;
+
+const MONTH_NAMES = 'Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec'.split(' ');
+const MONTH_KEYS = Int32Array.from(MONTH_NAMES, (name) => Buffer.from(name).readUIntBE(0, 3));
+
+const IN_HOST_NAME = Uint8Array.from({ length: 256 }, (_, byte) => Number(/[\w.@-]/.test(String.fromCharCode(byte))));
+
+const isDigit = (byte: number): boolean => byte >= ZERO && byte <= ZERO + 9;
+
+function twoDigits(bytes: Buffer, at: number): number {
+  return isDigit(bytes[at]) && isDigit(bytes[at + 1]) ? (bytes[at] - ZERO) * 10 + bytes[at + 1] - ZERO : Number.NaN;
+}
+
+/** One object serves every message: `read` fills in its fields. Positions count from the start of the bytes. */
+export class SyslogHeader {
+  /** `NONE` if the message does not start with one. */
+  priority = NONE;
+  priorityEnd = 0;
+  version = NONE;
+  /** NaN for the nil value, `-`. */
+  timeMs = 0;
+  timeStart = 0;
+  hostStart = 0;
+  /** The body follows the blank at this position. */
+  hostEnd = 0;
+  /** Whether the host has only the characters of a host name. */
+  hostIsPlain = true;
+  readonly #utc = new Calendar('UTC');
+  readonly #unzoned: Calendar;
+  #month = 1;
+
+  /** `zone` is that of times which name none. */
+  constructor(zone: 'local' | 'UTC') {
+    this.#unzoned = new Calendar(zone);
+  }
+
+  setNow(nowMs: number): void {
+    this.#unzoned.setNow(nowMs);
+  }
+
+  /** True if the whole header is there. If not, `priority` is all that counts. */
+  read(bytes: Buffer, start: number, end: number): boolean {
+    let at = this.#readPriority(bytes, start, end);
+    if (at === NONE) return false;
+    const hasVersion = isDigit(bytes[at]) && bytes[at + 1] === SPACE;
+    this.version = hasVersion ? bytes[at++] - ZERO : NONE;
+    if (bytes[at] === SPACE) at++;
+
+    // Reading may run past `end`; what it finds there is void, because the host must end before it.
+    this.timeStart = at;
+    if (bytes[at] === DASH) {
+      this.timeMs = Number.NaN;
+      at++;
+    } else {
+      at = isDigit(bytes[at]) ? this.#readIsoTime(bytes, at) : this.#readBsdTime(bytes, at);
+      if (at === NONE || Number.isNaN(this.timeMs)) return false;
+    }
+    if (bytes[at++] !== SPACE) return false;
+
+    this.hostStart = at;
+    while (at < end && IN_HOST_NAME[bytes[at]] === 1) at++;
+    this.hostIsPlain = bytes[at] === SPACE;
+    while (at < end && bytes[at] > SPACE) at++;
+    this.hostEnd = at;
+    return at < end && at > this.hostStart && bytes[at] === SPACE;
+  }
+
+  #readPriority(bytes: Buffer, start: number, end: number): number {
+    this.priority = NONE;
+    if (bytes[start] !== LESS) return NONE;
+    let priority = 0;
+    let at = start + 1;
+    while (at < start + 4 && isDigit(bytes[at])) priority = priority * 10 + bytes[at++] - ZERO;
+    if (at === start + 1 || at >= end || bytes[at] !== GREATER) return NONE;
+    this.priority = priority;
+    this.priorityEnd = at + 1;
+    return at + 1;
+  }
+
+  /** `Jun  9 14:03:27`; the day may also be `09` or `9`. Returns its end. */
+  #readBsdTime(bytes: Buffer, start: number): number {
+    const key = (bytes[start] << 16) | (bytes[start + 1] << 8) | bytes[start + 2];
+    if (key !== MONTH_KEYS[this.#month - 1]) {
+      if (!MONTH_KEYS.includes(key)) return NONE;
+      this.#month = MONTH_KEYS.indexOf(key) + 1;
+    }
+    if (bytes[start + 3] !== SPACE) return NONE;
+    let at = bytes[start + 4] === SPACE ? start + 5 : start + 4;
+    if (!isDigit(bytes[at])) return NONE;
+    let day = bytes[at++] - ZERO;
+    if (isDigit(bytes[at])) day = day * 10 + bytes[at++] - ZERO;
+    if (bytes[at++] !== SPACE) return NONE;
+    this.timeMs = this.#secondMs(this.#unzoned, NO_YEAR, this.#month, day, bytes, at);
+    return at + 8;
+  }
+
+  /** `2021-06-09T14:03:27`, an optional fraction and an optional zone. Returns its end. */
+  #readIsoTime(bytes: Buffer, start: number): number {
+    if (bytes[start + 4] !== DASH || bytes[start + 7] !== DASH || bytes[start + 10] !== LETTER_T) return NONE;
+    let at = start + 19;
+    let ms = 0;
+    if (bytes[at] === DOT) {
+      const first = ++at;
+      while (at < first + 9 && isDigit(bytes[at])) at++;
+      if (at === first) return NONE;
+      for (let digit = first; digit < first + 3; digit++) ms = ms * 10 + (digit < at ? bytes[digit] - ZERO : 0);
+    }
+    let calendar = this.#utc;
+    if (bytes[at] === LETTER_Z) at++;
+    else if (bytes[at] === PLUS || bytes[at] === DASH) {
+      const minutesAt = bytes[at + 3] === COLON ? at + 4 : at + 3;
+      ms += (twoDigits(bytes, at + 1) * 60 + twoDigits(bytes, minutesAt)) * (bytes[at] === PLUS ? -60_000 : 60_000);
+      at = minutesAt + 2;
+    } else calendar = this.#unzoned;
+    const year = twoDigits(bytes, start) * 100 + twoDigits(bytes, start + 2);
+    const month = twoDigits(bytes, start + 5);
+    this.timeMs = this.#secondMs(calendar, year, month, twoDigits(bytes, start + 8), bytes, start + 11) + ms;
+    return at;
+  }
+
+  /** The time on that day at the `14:03:27` that stands at `at`. */
+  #secondMs(calendar: Calendar, year: number, month: number, day: number, bytes: Buffer, at: number): number {
+    const second = twoDigits(bytes, at + 6);
+    if (bytes[at + 2] !== COLON || bytes[at + 5] !== COLON || second > 60) return Number.NaN;
+    return calendar.minuteMs(year, month, day, twoDigits(bytes, at), twoDigits(bytes, at + 3)) + second * 1000;
+  }
+}
