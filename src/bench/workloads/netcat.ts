@@ -1,0 +1,3 @@
+import { netcatWorkload } from '../listening.ts';
+
+export default netcatWorkload('TCP');
