@@ -8,6 +8,7 @@ import { Agent } from '../runtime/agent.ts';
 import { reportOf } from '../runtime/report.ts';
 import type { Thread } from '../runtime/thread.ts';
 import { versionOf, watchConfig } from './config-watch.ts';
+import { Observers } from './observers/index.ts';
 
 export interface RunOptions {
   readonly earlyThreads: Thread[];
@@ -46,13 +47,16 @@ export async function runAgent(launch: Launch, options: RunOptions): Promise<num
     console.error(writer.mask.apply(message));
     if (!writer.isOnConsole) log.error(message);
   };
+  let observers: Observers | undefined;
   try {
     const version = versionOf(launch.confFile);
     const topology = await load(launch, writer, fail);
     if (!topology) return 1;
 
     const agent = new Agent(topology, writer, earlyThreads);
-    const started = agent.start();
+    observers = new Observers(agent, writer);
+    await observers.listen();
+    const started = agent.start().then(() => observers?.keepHistory());
     let reloaded = started.catch(() => {});
     const reloadNext = (): void => {
       reloaded = reloaded.then(() => reload(agent, writer, log));
@@ -62,6 +66,7 @@ export async function runAgent(launch: Launch, options: RunOptions): Promise<num
     const signal = await Promise.race([terminated, started.then(() => terminated)]);
     log.info(`Stopping on ${signal}.`);
     stopWatching?.();
+    observers.close();
     await agent.stop();
     const reportFile = launch.properties['millrace.report'];
     if (reportFile) writeFileSync(reportFile, JSON.stringify(reportOf(agent)));
@@ -70,6 +75,7 @@ export async function runAgent(launch: Launch, options: RunOptions): Promise<num
     fail(messageOf(error));
     return 1;
   } finally {
+    observers?.close();
     await writer.flush();
   }
 }

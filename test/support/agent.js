@@ -147,7 +147,7 @@ export class Site {
     const flags = ['-n', name, '-f', this.configure(config, name), `-Dmillrace.report=${reportFile}`, ...args];
     const agent = new RunningAgent(
       [...wrapper, process.execPath, LAUNCHER, 'agent', ...flags],
-      { HOME: this.dir, ...env },
+      { HOME: this.dir, MILLRACE_RUN_DIR: this.path('run'), ...env },
       reportFile,
     );
     this.agents.push(agent);

@@ -1,0 +1,67 @@
+// All that watches a running agent from its main thread.
+import { parseInteger } from '../../config/settings.ts';
+import { messageOf, UserError } from '../../errors.ts';
+import type { StallLog } from '../../observe/health.ts';
+import { Log } from '../../observe/log.ts';
+import type { LogWriter } from '../../observe/log-writer.ts';
+import type { Agent } from '../../runtime/agent.ts';
+import { Sampler } from '../../runtime/sampler.ts';
+import { listenForControl } from './control-server.ts';
+
+const SAMPLE_MS = 1000;
+const HTTP_TYPES = ['http', 'org.apache.flume.instrumentation.http.httpmetricsserver'];
+
+function portOf(text = '41414'): number {
+  try {
+    return parseInteger(text.trim(), { min: 0, max: 65535 });
+  } catch (error) {
+    throw new UserError(`-Dflume.monitoring.port ${messageOf(error)}`);
+  }
+}
+
+export class Observers {
+  readonly #agent: Agent;
+  readonly #log: Log;
+  readonly #sampler: Sampler;
+  readonly #closers: (() => void)[] = [];
+
+  constructor(agent: Agent, writer: LogWriter) {
+    this.#agent = agent;
+    this.#log = new Log(writer, agent.topology.launch.agentName);
+    this.#sampler = new Sampler(agent, (text) => writer.mask.apply(text));
+  }
+
+  /** Before the agent starts, so that a port that cannot be used stops it before it has moved anything. */
+  async listen(): Promise<void> {
+    const { properties } = this.#agent.topology.launch;
+    const type = properties['flume.monitoring.type'];
+    if (type && HTTP_TYPES.includes(type.trim().toLowerCase())) {
+      const { serveMonitoring } = await import('./monitoring-server.ts');
+      const wanted = portOf(properties['flume.monitoring.port']);
+      const [port, close] = await serveMonitoring(this.#sampler, wanted, properties['flume.monitoring.bind']);
+      this.#closers.push(close);
+      this.#log.info(`Serving metrics on port ${port}.`);
+    } else if (type) this.#log.warn(`-Dflume.monitoring.type=${type} is not supported and is ignored; there is http.`);
+    try {
+      this.#closers.push(await listenForControl(this.#agent, this.#sampler));
+    } catch (error) {
+      this.#log.warn(`profile, top and tap will not find this agent: ${messageOf(error)}`);
+    }
+  }
+
+  /** Once the agent has started. */
+  keepHistory(): void {
+    let stallLog: StallLog | undefined;
+    this.#sampler.record();
+    const timer = setInterval(async () => {
+      this.#sampler.record();
+      stallLog ??= new (await import('../../observe/health.ts')).StallLog(this.#log);
+      stallLog.update(this.#sampler.history);
+    }, SAMPLE_MS);
+    this.#closers.push(() => clearInterval(timer));
+  }
+
+  close(): void {
+    for (const close of this.#closers.splice(0)) close();
+  }
+}

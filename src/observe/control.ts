@@ -1,0 +1,40 @@
+// Where agents listen for `profile`, `top` and `tap`, and what is said there: one JSON value on each line.
+import { lstatSync } from 'node:fs';
+import { join } from 'node:path';
+import { UserError } from '../errors.ts';
+
+export const CONTROL_VERSION = 1;
+/** The system cuts a longer path of a socket short. */
+const MAX_PATH_BYTES = 103;
+
+export type Request =
+  | { readonly ask: 'hello' | 'sample' | 'history' }
+  /** Answered with null, and then with a `TappedEvent` on each line for as long as the connection lasts. */
+  | { readonly ask: 'tap'; readonly component: string; readonly perSecond: number };
+
+export type Reply = { readonly result: unknown; readonly error?: undefined } | { readonly error: string };
+
+export interface Hello {
+  readonly version: number;
+  readonly agent: string;
+  readonly pid: number;
+  readonly confFile: string;
+}
+
+/** The same for a service and a login shell, which TMPDIR and XDG_RUNTIME_DIR are not. */
+export function runDirectory(): string {
+  return process.env.MILLRACE_RUN_DIR || `/tmp/millrace-${process.geteuid?.()}`;
+}
+
+export function socketPath(directory: string, pid: number): string {
+  const path = join(directory, `${pid}.sock`);
+  if (Buffer.byteLength(path) <= MAX_PATH_BYTES) return path;
+  throw new UserError(`${directory} is too long a path for a socket; set MILLRACE_RUN_DIR to a shorter one.`);
+}
+
+/** Whoever else could write there could stand in for an agent. */
+export function assertPrivate(directory: string): void {
+  const stats = lstatSync(directory);
+  if (stats.isDirectory() && stats.uid === process.geteuid?.() && (stats.mode & 0o022) === 0) return;
+  throw new UserError(`${directory} must be a directory of this user's that nobody else can write to.`);
+}

@@ -1,0 +1,179 @@
+// Decides what limits each flow. A full channel alone blames nobody: what counts is who waited for whom.
+import { blockedOn, type ChannelMeasures, type ComponentMeasures, type Measures } from './measures.ts';
+import { sum } from './sample.ts';
+
+export type Cause =
+  | 'down'
+  | 'failing-sink'
+  | 'stuck-sink'
+  | 'slow-sink'
+  | 'no-sink'
+  | 'refusing-store'
+  | 'slow-disk'
+  | 'busy-store'
+  | 'small-channel'
+  | 'costly-interceptor'
+  | 'busy-source';
+
+export interface Diagnosis {
+  readonly cause: Cause;
+  /** Undefined if the channel itself is the limit. */
+  readonly component?: ComponentMeasures;
+  /** Where the pressure shows; undefined if a source is the limit. */
+  readonly channel?: ChannelMeasures;
+}
+
+/** Shares of the time. */
+export const HELD_BACK = 0.1;
+const SATURATED = 0.7;
+const FLAT_OUT = 0.85;
+const FAILING = 0.25;
+/** Events that have waited this long are a backlog, and not merely on their way. */
+const BACKLOG_MS = 1000;
+/** Syncs follow each other at any load, since each covers what came during the last. Only long ones hold anyone up. */
+const SLOW_SYNC_MS = 20;
+
+export const busyShare = ({ shares }: ComponentMeasures): number => 1 - shares.starved;
+export const workShare = ({ shares }: ComponentMeasures): number => shares.working + shares.intercepting;
+
+export function greatest<T>(items: readonly T[], measure: (item: T) => number): T | undefined {
+  return items.toSorted((a, b) => measure(b) - measure(a))[0];
+}
+
+export function syncsOf({ first, last }: ComponentMeasures): { count: number; ms: number } {
+  const [from, to] = [first.timingTotals.sync, last.timingTotals.sync];
+  return { count: to.count - from.count, ms: to.ms - from.ms };
+}
+
+export const missesOf = ({ sources, name }: ChannelMeasures): number =>
+  sum(sources, (source) => source.grew(`EventMissCount.${name}`));
+
+/** Whether it was refused, or spent a good part of its time waiting for the channel. */
+export function isHeldBack(source: ComponentMeasures, channel: string): boolean {
+  const blocked = blockedOn(source, channel);
+  const isMainObstacle = source.last.channels.every((other) => blockedOn(source, other) <= blocked);
+  return blocked >= HELD_BACK || (source.grew('ChannelWriteFail') > 0 && blocked > 0 && isMainObstacle);
+}
+
+function hasBacklog({ first, last, put }: ChannelMeasures): boolean {
+  const isGrowing = last.size - first.size > put * 0.1 && last.oldestAgeMs - first.oldestAgeMs > BACKLOG_MS / 4;
+  return last.size > 0 && (last.oldestAgeMs >= BACKLOG_MS || isGrowing);
+}
+
+const isFailing = (sink: ComponentMeasures): boolean =>
+  sink.shares.failing >= FAILING || (sink.events === 0 && sink.grew('EventWriteFail') > 0);
+
+function sinkCause(sink: ComponentMeasures): Cause {
+  if (isFailing(sink)) return 'failing-sink';
+  return sink.events === 0 ? 'stuck-sink' : 'slow-sink';
+}
+
+function storeCause(channel: ChannelMeasures, store: ComponentMeasures, { seconds }: Measures): Cause | undefined {
+  const { first, last, sources, name, peakFill } = channel;
+  if (last.refusing) return 'refusing-store';
+  const syncs = syncsOf(store);
+  const isSlow = syncs.ms >= SLOW_SYNC_MS * syncs.count && syncs.ms >= seconds * 1000 * SATURATED;
+  const hangs = syncs.count === 0 && first.intake > 0 && last.intake >= first.intake && last.oldestAgeMs > BACKLOG_MS;
+  // Sources that wait although there is room are waiting for the store to take their events in.
+  const throttles = peakFill < 0.9 && sources.some((source) => isHeldBack(source, name));
+  if (hangs || (isSlow && (channel.put > 0 || last.intake > 0) && (peakFill < 0.9 || last.intake > last.size / 4)))
+    return 'slow-disk';
+  if (!throttles) return undefined;
+  return store.shares.waiting >= store.shares.working ? 'slow-disk' : 'busy-store';
+}
+
+/** Source and sinks take turns: each spends its time waiting for the other. */
+function isTooSmall({ name, sources }: ChannelMeasures): boolean {
+  return sources.some((source) => {
+    const full = source.shareOf(`ChannelFullMs.${name}`);
+    const isMainWait = full >= source.shares.blocked / 2 && full > source.shares.intercepting;
+    return isHeldBack(source, name) && isMainWait && full >= workShare(source) / 3;
+  });
+}
+
+/** A sink that looks starved may only be waiting for a thread that another keeps busy. */
+function threadHog(sink: ComponentMeasures, { components }: Measures): ComponentMeasures | undefined {
+  const neighbours = components.filter((other) => other !== sink && other.last.thread === sink.last.thread);
+  const hog = greatest(neighbours, busyShare);
+  return hog && sink.thread.active >= FLAT_OUT && busyShare(hog) >= SATURATED ? hog : undefined;
+}
+
+function diagnoseSinks(channel: ChannelMeasures, measures: Measures, hasStoreCause: boolean): Diagnosis[] {
+  const { name, sources, last, taken } = channel;
+  const blame = (sinks: readonly ComponentMeasures[]): Diagnosis[] =>
+    sinks.map((component) => ({ cause: sinkCause(component), component, channel }));
+  const isBlocking = missesOf(channel) > 0 || sources.some((source) => isHeldBack(source, name));
+  const isPressed = (isBlocking && !hasStoreCause) || hasBacklog(channel);
+  if (channel.sinks.length === 0) {
+    const piles = !last.durable && last.size > 0;
+    return (isBlocking && !hasStoreCause) || piles ? [{ cause: 'no-sink', channel }] : [];
+  }
+  const sinks = channel.sinks.filter((sink) => sink.last.startedAt !== undefined);
+  const failing = sinks.filter(isFailing);
+  if (taken === 0 && last.size > 0 && failing.length > 0 && failing.length === sinks.length) return blame(failing);
+  if (!isPressed || sinks.length === 0) return [];
+
+  const saturated = sinks.filter((sink) => busyShare(sink) >= SATURATED || isFailing(sink));
+  // A standby of a sink group is idle by design; any other idle sink would have taken what there was.
+  const idle = sinks.filter((sink) => !saturated.includes(sink) && !(sink.last.group && sink.events === 0));
+  const hogs = idle.flatMap((sink) => threadHog(sink, measures) ?? []);
+  if (saturated.length > 0 && (idle.length === hogs.length || hasBacklog(channel))) return blame(saturated);
+  if (hogs.length > 0) return hogs.map((component) => ({ cause: sinkCause(component), component }));
+  if (hasStoreCause) return [];
+  if (isTooSmall(channel) || missesOf(channel) > 0) return [{ cause: 'small-channel', channel }];
+  if (channel.store && channel.first.oldestAgeMs >= BACKLOG_MS && hasBacklog(channel))
+    return [{ cause: channel.store.shares.working > 0.5 ? 'busy-store' : 'slow-disk', channel }];
+  const isPaced = sources.some(
+    (source) => source.shareOf(`ChannelPacedMs.${name}`) > Math.max(HELD_BACK, workShare(source)),
+  );
+  return isPaced ? blame([greatest(sinks, busyShare) as ComponentMeasures]) : [];
+}
+
+function diagnoseChannel(channel: ChannelMeasures, measures: Measures): Diagnosis[] {
+  const { store } = channel;
+  if (store && store.last.startedAt === undefined) return [];
+  const cause = store && storeCause(channel, store, measures);
+  return [...(cause ? [{ cause, channel }] : []), ...diagnoseSinks(channel, measures, cause !== undefined)];
+}
+
+function diagnoseSource(source: ComponentMeasures, downstream: readonly Diagnosis[]): Diagnosis[] {
+  const { shares, thread, last } = source;
+  const hasNoSlack = shares.starved <= 1 - FLAT_OUT || thread.active >= FLAT_OUT;
+  const waitsForOthers = downstream.some(
+    ({ channel }) => channel && last.channels.includes(channel.name) && isHeldBack(source, channel.name),
+  );
+  if (!hasNoSlack || workShare(source) < 0.3 || (waitsForOthers && shares.intercepting < shares.blocked)) return [];
+  return [{ cause: shares.intercepting > shares.working ? 'costly-interceptor' : 'busy-source', component: source }];
+}
+
+/** Empty when nothing is held back. What has stopped comes first. */
+export function diagnose(measures: Measures): Diagnosis[] {
+  const { components, channels } = measures;
+  const isDown = ({ last }: ComponentMeasures): boolean => last.startedAt === undefined;
+  const downStores = components.filter((component) => component.last.role === 'channel' && isDown(component));
+  const down = components
+    .filter((component) => isDown(component) && !downStores.some(({ name }) => component.last.channels.includes(name)))
+    .map((component): Diagnosis => {
+      const channel = channels.find(({ sinks, store }) => store === component || sinks.includes(component));
+      return { cause: 'down', component, channel };
+    });
+  const downstream = channels.flatMap((channel) => diagnoseChannel(channel, measures));
+  const sources = components.filter((component) => component.last.role === 'source' && !isDown(component));
+  const all = [...down, ...downstream, ...sources.flatMap((source) => diagnoseSource(source, downstream))];
+  // A sink that hogs its thread is found once for each neighbour, and perhaps through its own channel too.
+  const sorted = all.toSorted(
+    (a, b) => Number(hasStopped(b)) - Number(hasStopped(a)) || Number(!a.channel) - Number(!b.channel),
+  );
+  return sorted.filter(
+    ({ component }, index) => !component || sorted.findIndex((d) => d.component === component) === index,
+  );
+}
+
+/** Whether events have stopped moving, rather than slowed down. */
+export function hasStopped({ cause, component, channel }: Diagnosis): boolean {
+  if (cause === 'down' || cause === 'refusing-store') return true;
+  if (cause === 'costly-interceptor') return component?.events === 0;
+  if (cause === 'no-sink') return channel?.sources.some((source) => isHeldBack(source, channel.name)) ?? false;
+  if (cause === 'slow-disk') return channel?.put === 0 && channel.taken === 0;
+  return (cause === 'failing-sink' || cause === 'stuck-sink') && (channel?.taken ?? 0) === 0;
+}

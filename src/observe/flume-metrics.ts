@@ -1,0 +1,74 @@
+// The JSON of Flume's /metrics: every value is a string.
+import type { ChannelSample, ComponentSample, Sample } from './sample.ts';
+import { sum } from './sample.ts';
+
+const ALWAYS_PRESENT = {
+  source: [
+    'EventReceivedCount',
+    'EventAcceptedCount',
+    'AppendReceivedCount',
+    'AppendAcceptedCount',
+    'AppendBatchReceivedCount',
+    'AppendBatchAcceptedCount',
+    'OpenConnectionCount',
+    'EventReadFail',
+    'ChannelWriteFail',
+    'GenericProcessingFail',
+  ],
+  sink: [
+    'ConnectionCreatedCount',
+    'ConnectionClosedCount',
+    'ConnectionFailedCount',
+    'BatchEmptyCount',
+    'BatchUnderflowCount',
+    'BatchCompleteCount',
+    'EventDrainAttemptCount',
+    'EventDrainSuccessCount',
+    'EventWriteFail',
+    'ChannelReadFail',
+  ],
+  channel: [],
+};
+
+/** The profiler's own, most of them for one channel or interceptor. */
+const INTERNAL =
+  /^(BatchLimit$|(EventPutCount|BytePutCount|EventMissCount|ChannelFullMs|ChannelPacedMs|InterceptorMs)\.)/;
+
+/** Flume's counters for its role, and those that the component adds. */
+export function publicCounters({ role, counters }: ComponentSample): Record<string, number> {
+  const own = Object.entries(counters).filter(([name]) => !INTERNAL.test(name));
+  return Object.fromEntries([...ALWAYS_PRESENT[role].map((name) => [name, 0]), ...own]);
+}
+
+function channelMetrics(channel: ChannelSample, { components, startedAt }: Sample): Record<string, unknown> {
+  const store = components.find(({ role, name }) => role === 'channel' && name === channel.name);
+  // What a source with several channels could not put was not meant for any one of them in particular.
+  const sources = components.filter(({ role, channels }) => role === 'source' && channels.join(' ') === channel.name);
+  const notPut = sum(sources, ({ counters }) => counters.EventReceivedCount - counters.EventAcceptedCount || 0);
+  const percentage = (100 * channel.size) / channel.capacity;
+  return {
+    ...(store && publicCounters(store)),
+    ChannelCapacity: channel.capacity,
+    ChannelSize: channel.size,
+    ChannelFillPercentage: Number.isInteger(percentage) ? percentage.toFixed(1) : percentage,
+    EventPutAttemptCount: channel.put + Math.max(0, notPut),
+    EventPutSuccessCount: channel.put,
+    EventTakeAttemptCount: channel.takeAttempts,
+    EventTakeSuccessCount: channel.taken,
+    StartTime: store ? (store.startedAt ?? 0) : startedAt,
+    ...(store && { Open: store.startedAt !== undefined }),
+  };
+}
+
+export function flumeMetrics(sample: Sample): Record<string, Record<string, string>> {
+  const entry = (role: string, name: string, values: Record<string, unknown>): [string, Record<string, string>] => {
+    const all = Object.entries({ ...values, Type: role.toUpperCase(), StopTime: 0 });
+    return [`${role.toUpperCase()}.${name}`, Object.fromEntries(all.map(([key, value]) => [key, String(value)]))];
+  };
+  return Object.fromEntries([
+    ...sample.components
+      .filter(({ role }) => role !== 'channel')
+      .map((each) => entry(each.role, each.name, { ...publicCounters(each), StartTime: each.startedAt ?? 0 })),
+    ...sample.channels.map((channel) => entry('channel', channel.name, channelMetrics(channel, sample))),
+  ]);
+}

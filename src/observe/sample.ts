@@ -1,0 +1,84 @@
+// An agent's totals at one moment, as plain data. Every view is computed from a run of these.
+import type { MeterReading, Timings } from './meter.ts';
+
+export type Role = 'source' | 'channel' | 'sink';
+
+/** A source, a sink or a channel's store. */
+export interface ComponentSample extends MeterReading {
+  readonly role: Role;
+  readonly name: string;
+  readonly type: string;
+  readonly channels: readonly string[];
+  readonly interceptors: readonly { readonly name: string; readonly type: string }[];
+  readonly group: string | undefined;
+  /** The key that sets its batch size. */
+  readonly batchKey: string | undefined;
+  readonly thread: number | undefined;
+  /** On the wall clock; undefined while it is down. */
+  readonly startedAt: number | undefined;
+  /** Only in a detailed sample. The error may quote an event. */
+  readonly timings?: Timings;
+  readonly lastError?: string;
+}
+
+export interface ChannelTotals {
+  put: number;
+  putBytes: number;
+  taken: number;
+  takeAttempts: number;
+}
+
+export interface ChannelSample extends Readonly<ChannelTotals> {
+  readonly name: string;
+  readonly type: string;
+  readonly stored: boolean;
+  readonly durable: boolean;
+  readonly capacity: number;
+  readonly size: number;
+  /** The share of a memory channel's byte limit that is in use. */
+  readonly byteFill: number;
+  /** Events that a store has yet to take in. */
+  readonly intake: number;
+  readonly refusing: boolean;
+  readonly oldestAgeMs: number;
+}
+
+export interface ThreadSample {
+  readonly id: number;
+  /** Not idle in its event loop. That includes system calls that block. */
+  readonly activeMs: number;
+  /** On a core, and waiting for one. Only Linux tells. */
+  readonly cpuMs?: number;
+  readonly queuedMs?: number;
+}
+
+export interface Sample {
+  readonly agent: string;
+  readonly pid: number;
+  readonly startedAt: number;
+  /** On the wall clock, and on a monotonic one. */
+  readonly time: number;
+  readonly atMs: number;
+  /** Grows with each reload. */
+  readonly epoch: number;
+  readonly cpuMs: number;
+  readonly memoryBytes: number;
+  readonly components: readonly ComponentSample[];
+  readonly channels: readonly ChannelSample[];
+  readonly threads: readonly ThreadSample[];
+}
+
+/** The samples that cover the last `seconds`, or as much of them as there is. */
+export function lastSeconds(samples: readonly Sample[], seconds: number): readonly Sample[] {
+  const fromMs = samples[samples.length - 1].atMs - seconds * 1000;
+  return samples.slice(
+    Math.max(
+      0,
+      samples.findLastIndex(({ atMs }) => atMs <= fromMs),
+    ),
+  );
+}
+
+export function sum<T>(items: readonly T[], measure: (item: T) => number): number {
+  return items.reduce((total, item) => total + measure(item), 0);
+}

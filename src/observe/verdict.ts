@@ -1,0 +1,288 @@
+// Puts a diagnosis into words: the cause, whom it holds back, the evidence and the remedy.
+import {
+  type Cause,
+  type Diagnosis,
+  diagnose,
+  greatest,
+  hasStopped,
+  isHeldBack,
+  missesOf,
+  syncsOf,
+  workShare,
+} from './diagnosis.ts';
+import { brief, duration, listed, percent, whole } from './format.ts';
+import {
+  blockedOn,
+  type ChannelMeasures,
+  type ComponentMeasures,
+  fillOf,
+  type Measures,
+  outlookOf,
+} from './measures.ts';
+import type { Role } from './sample.ts';
+
+export interface Finding {
+  readonly component: string;
+  readonly role: Role;
+  readonly cause: Cause;
+  /** Whether events have stopped moving, rather than slowed down. */
+  readonly stopped: boolean;
+  /** The sources that wait because of it, and the sinks that those then cannot feed. */
+  readonly holdsBack: readonly string[];
+  readonly summary: string;
+  readonly evidence: readonly string[];
+  readonly remedies: readonly string[];
+}
+
+/** `what` completes "Sink k1 ...". */
+type Wording = { what: string; evidence: string[]; remedies: (string | false)[] };
+
+interface Subject {
+  readonly component: ComponentMeasures;
+  readonly channel: ChannelMeasures;
+  readonly seconds: number;
+  /** The full key of one of its settings, or of one of its channel's. */
+  key(setting: string): string;
+  channelKey(setting: string): string;
+}
+
+const SHORT_OF_CORES = 0.25;
+
+const lastErrorOf = ({ last }: ComponentMeasures): string[] =>
+  last.lastError ? [`Its last error: ${last.lastError.split('\n')[0].slice(0, 300)}`] : [];
+
+function bufferRemedy({ channel, channelKey }: Subject): string | false {
+  return (
+    channel !== undefined &&
+    `A larger ${channelKey('capacity')} (now ${whole(channel.last.capacity)}) rides out a longer outage.`
+  );
+}
+
+function slowSink({ component: sink, channel, seconds, key, channelKey }: Subject): Wording {
+  const { working, waiting } = sink.shares;
+  const takes = sink.grew('BatchCompleteCount') + sink.grew('BatchUnderflowCount');
+  const perTake = sink.events / Math.max(1, takes);
+  const limit = sink.last.counters.BatchLimit;
+  const { batchKey, group } = sink.last;
+  const fillsChannel = channel !== undefined && perTake >= channel.last.capacity / 2;
+  return {
+    what: waiting > working ? 'is limited by its destination' : 'is limited by its own work',
+    evidence: [
+      `${sink.name} waited for its destination ${percent(waiting)} of the time and worked ${percent(working)}.`,
+      `It delivered ${brief(sink.events / seconds)} events/s, in takes of ${whole(perTake)}.`,
+    ],
+    remedies: [
+      batchKey !== undefined &&
+        limit > 0 &&
+        perTake >= limit * 0.9 &&
+        `Raise ${key(batchKey)} (now ${whole(limit)})${channel ? `, and ${channelKey('transactionCapacity')} with it` : ''}: its batches are full.`,
+      fillsChannel &&
+        `Raise ${channelKey('capacity')} (now ${whole(channel.last.capacity)}): it caps the size of a take.`,
+      `Add a sink like ${sink.name} to ${sink.last.channels[0]}${group ? `, outside the group ${group}` : ''}, to deliver in parallel; events may then arrive out of order.`,
+      waiting > working ? 'Or speed up the destination itself.' : 'Or choose a cheaper serializer or codec.',
+    ],
+  };
+}
+
+function smallChannel({ channel, channelKey }: Subject): Wording {
+  const { capacity, byteFill, size } = channel.last;
+  const bytesAreLimit = byteFill > size / capacity;
+  const suggested = Math.max(10_000, 10 ** Math.ceil(Math.log10(capacity * 10)));
+  return {
+    what: 'is too small',
+    evidence: channel.sinks.map(
+      ({ name, shares }) => `Its sink ${name} could do more: it was starved ${percent(shares.starved)} of the time.`,
+    ),
+    remedies: [
+      bytesAreLimit
+        ? `Raise ${channelKey('byteCapacity')}: the bytes run out before the ${whole(capacity)} places do.`
+        : `Raise ${channelKey('capacity')} from ${whole(capacity)} to ${whole(suggested)}, so that source and sink stop taking turns.`,
+    ],
+  };
+}
+
+function slowDisk({ component: store, channel, channelKey }: Subject): Wording {
+  const { count, ms } = syncsOf(store);
+  const isOnDisk = /file|spill/i.test(channel.last.type);
+  const syncs = count > 0 ? `${whole(count)} syncs took ${duration(ms / count)} on average` : 'no sync finished';
+  return {
+    what: `is limited by its ${isOnDisk ? 'disk' : 'server'}`,
+    evidence: [`${store.name} waited ${percent(store.shares.waiting)} of the time; ${syncs}.`],
+    remedies: [
+      isOnDisk
+        ? `Put ${channelKey('dataDirs')} on a faster disk, or one that nothing else uses.`
+        : 'Look at the server and the network to it.',
+      'Senders that wait for each answer get more through with larger batches or more connections.',
+    ],
+  };
+}
+
+function costlyInterceptor({ component: source, key }: Subject): Wording {
+  const costs = source.last.interceptors.map((each, index) => ({
+    ...each,
+    share: source.shareOf(`InterceptorMs.${index}`),
+  }));
+  const { name, type } = greatest(costs, ({ share }) => share) as (typeof costs)[number];
+  return {
+    what: `is limited by its interceptor ${name} (${type})`,
+    evidence: costs.map((each) => `${each.name} (${each.type}) took ${percent(each.share)} of the time.`),
+    remedies: [
+      /regex|search/i.test(type)
+        ? `Simplify the pattern of ${key(`interceptors.${name}`)}: anchor it, and avoid a leading .* and nested repeats.`
+        : `Make ${key(`interceptors.${name}`)} cheaper, or remove it.`,
+      costs.length > 1 && `Put filters first in ${key('interceptors')}, so that the others see fewer events.`,
+      'Divide the input among several sources, which get a thread each.',
+    ],
+  };
+}
+
+const WORDINGS: Record<Cause, (subject: Subject) => Wording> = {
+  down: ({ component }) => ({
+    what: 'is down',
+    evidence: lastErrorOf(component),
+    remedies: ["The agent's log has the cause. It is started again every few seconds."],
+  }),
+  'failing-sink': (subject) => {
+    const { component: sink, key } = subject;
+    return {
+      what: sink.events > 0 ? 'keeps failing' : 'cannot deliver',
+      evidence: [
+        `${sink.name} delivered ${whole(sink.events)} events and spent ${percent(sink.shares.failing)} of the time backing off after failures.`,
+        ...lastErrorOf(sink),
+      ],
+      remedies: [
+        `Bring its destination back, or correct ${key('*')}; a reload keeps the events.`,
+        !sink.last.group && 'A failover sink group would send them elsewhere meanwhile.',
+        bufferRemedy(subject),
+      ],
+    };
+  },
+  'stuck-sink': (subject) => ({
+    what: 'is stuck in a delivery',
+    evidence: [
+      `${subject.component.name} finished no delivery in ${duration(subject.seconds * 1000)}, and none failed.`,
+    ],
+    remedies: [`Check that its destination answers, and the timeouts in ${subject.key('*')}.`, bufferRemedy(subject)],
+  }),
+  'slow-sink': slowSink,
+  'no-sink': ({ channel }) => ({
+    what: 'has no sink',
+    evidence: [],
+    remedies: [
+      `Give a sink the setting channel = ${channel.name}, or take ${channel.name} out of its sources' channels.`,
+    ],
+  }),
+  'refusing-store': ({ component, channelKey }) => ({
+    what: 'cannot store more events',
+    evidence: lastErrorOf(component),
+    remedies: [
+      `Free space where it stores them; see ${channelKey('minimumRequiredSpace')}. Puts resume by themselves.`,
+    ],
+  }),
+  'slow-disk': slowDisk,
+  'busy-store': ({ component: { name, shares } }) => ({
+    what: 'is limited by its own work',
+    evidence: [
+      `${name} worked ${percent(shares.working)} of the time and waited for syncs ${percent(shares.waiting)}.`,
+    ],
+    remedies: ['Divide the flow among several channels, which get a thread each.'],
+  }),
+  'small-channel': smallChannel,
+  'costly-interceptor': costlyInterceptor,
+  'busy-source': ({ component: source, seconds }) => ({
+    what: 'is running flat out',
+    evidence: [
+      `${source.name} worked ${percent(workShare(source))} of the time, for ${brief(source.events / seconds)} events/s, and was blocked ${percent(source.shares.blocked)}.`,
+    ],
+    remedies: ['If that is not enough, divide the input among several sources, which get a thread each.'],
+  }),
+};
+
+function channelEvidence(channel: ChannelMeasures, held: readonly ComponentMeasures[], seconds: number): string[] {
+  const { name, last } = channel;
+  const { full, drained } = outlookOf(channel, seconds);
+  const trend = full
+    ? `; it will be full in ${duration(full * 1000)}`
+    : drained
+      ? `; it will be empty in ${duration(drained * 1000)}`
+      : '';
+  const state = `${name} holds ${whole(last.size)} events (${percent(fillOf(last))}), the oldest for ${duration(last.oldestAgeMs)}${trend}.`;
+  const waits = held.map((source) => {
+    const refused = source.grew('ChannelWriteFail');
+    const refusals = refused > 0 ? `, and refused ${whole(refused)} requests` : '';
+    return `${source.name} was blocked on ${name} ${percent(blockedOn(source, name))} of the time${refusals}.`;
+  });
+  const misses = missesOf(channel);
+  return [
+    ...(last.oldestAgeMs >= 10 ? [state] : []),
+    ...waits,
+    ...(misses > 0 ? [`${name} is optional and missed ${whole(misses)} events.`] : []),
+  ];
+}
+
+function findingOf(diagnosis: Diagnosis, measures: Measures, culprits: readonly unknown[]): Finding {
+  const { cause, channel } = diagnosis;
+  const { seconds, last, components, channels } = measures;
+  const component = diagnosis.component ?? channel?.store;
+  const { name } = (component ?? channel) as { name: string };
+  const role = component?.last.role ?? 'channel';
+  const type = component?.last.type ?? channel?.last.type;
+  const key = (setting: string): string => `${last.agent}.${role}s.${name}.${setting}`;
+  const channelKey = (setting: string): string => `${last.agent}.channels.${channel?.name}.${setting}`;
+  const { what, evidence, remedies } = WORDINGS[cause]({ component, channel, seconds, key, channelKey } as Subject);
+
+  const blocked = channel?.sources.filter((source) => isHeldBack(source, channel.name)) ?? [];
+  // Senders wait for a sync although their source is not blocked.
+  const held =
+    cause === 'slow-disk' ? (channel?.sources.filter((s) => s.events > 0 || blocked.includes(s)) ?? []) : blocked;
+  const branches = channels.filter(
+    (other) => other !== channel && other.sources.some((source) => held.includes(source)),
+  );
+  const siblings = branches.flatMap(({ sinks }) => sinks).filter((sink) => !culprits.includes(sink));
+  const neighbours = components.filter(
+    (other) =>
+      component &&
+      component.thread.active >= 0.85 &&
+      other.last.thread === component.last.thread &&
+      other.events > 0 &&
+      !culprits.includes(other),
+  );
+  const names = (some: readonly ComponentMeasures[]): string => listed(some.map((each) => each.name));
+  const effects = [
+    held.length > 0 && `It holds back ${names(held)}`,
+    siblings.length > 0 &&
+      `, and with that ${names(siblings)} on the other ${branches.length > 1 ? 'branches' : 'branch'}`,
+    held.length > 0 && '. ',
+    neighbours.length > 0 && `It shares its thread with ${names(neighbours)}. `,
+    held.length === 0 && role === 'sink' && channel && `Events pile up in ${channel.name}.`,
+  ];
+  const queued = component?.thread.queued ?? 0;
+  return {
+    component: name,
+    role,
+    cause,
+    stopped: hasStopped(diagnosis),
+    holdsBack: [...new Set([...held, ...siblings, ...neighbours].map((each) => each.name))],
+    summary:
+      `${role[0].toUpperCase()}${role.slice(1)} ${name} (${type}) ${what}. ${effects.filter(Boolean).join('')}`.trim(),
+    evidence: [
+      ...evidence,
+      ...(channel ? channelEvidence(channel, blocked, seconds) : []),
+      ...(queued >= SHORT_OF_CORES
+        ? [`The machine is short of CPU: the thread of ${name} waited for a core ${percent(queued)} of the time.`]
+        : []),
+    ],
+    remedies: [
+      ...remedies,
+      siblings.length > 0 &&
+        `If ${channel?.name} may miss events, name it in ${last.agent}.sources.${held[0].name}.selector.optional, and the others run freely.`,
+    ].filter((remedy) => remedy !== false),
+  };
+}
+
+/** Empty when nothing is held back. */
+export function findingsOf(measures: Measures): Finding[] {
+  const diagnoses = diagnose(measures);
+  const culprits = diagnoses.map(({ component }) => component);
+  return diagnoses.map((diagnosis) => findingOf(diagnosis, measures, culprits));
+}
