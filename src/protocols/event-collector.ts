@@ -1,17 +1,29 @@
 // Events that lie in a message, into a batch, without an object or a string per event.
 import { NO_BYTES, withRoom } from '../../native-free/bytes.ts';
 import type { BatchBuilder } from '../event/builder.ts';
+import type { TextColumnBuilder } from '../event/columns.ts';
 
 export const MAX_HEADERS = 1024;
-/** Longer names are not worth keeping from one event to the next. */
-const MAX_REMEMBERED_NAME_BYTES = 256;
 
 /** The input is well formed but too large, and would be so again. */
 export class LimitError extends RangeError {}
 
-interface Name {
-  readonly bytes: Buffer;
-  readonly text: string;
+/** The header last seen in one position of an event. Most events have the same names, and often the same values. */
+class Seen {
+  name = '';
+  /** Undefined for a name that the builder has no column for. */
+  column: TextColumnBuilder | undefined;
+  nameStart = 0;
+  nameEnd = 0;
+  valueStart = 0;
+  valueEnd = 0;
+  code = 0;
+}
+
+function spellsInAscii(bytes: Buffer, start: number, end: number, text: string): boolean {
+  if (text.length !== end - start) return false;
+  for (let at = start; at < end; at++) if (bytes[at] > 0x7f || bytes[at] !== text.charCodeAt(at - start)) return false;
+  return true;
 }
 
 /**
@@ -21,23 +33,25 @@ interface Name {
 export class EventCollector {
   readonly builder: BatchBuilder;
   #source: Buffer = NO_BYTES;
+  #view: DataView | undefined;
   /** Where byte 0 of the source would lie in the builder's memory, if it is staged there. */
   #stagedAt: number | undefined;
   /** Start and end of the name and of the value, for each header of the event in hand. */
   #spans: Uint32Array = new Uint32Array(64);
   #headerCount = 0;
-  /** The name last seen in each position: most events have the same headers as the one before. */
-  readonly #names: Name[] = [];
+  readonly #seen: Seen[] = [];
+  /** From this position on, what was seen lay in an earlier source, and only its name is of use. */
+  #seenCount = 0;
 
   constructor(builder: BatchBuilder) {
     this.builder = builder;
   }
 
-  /** The next events lie in `source`. */
+  /** The next events lie in `source`. Call it again when that has changed, or the builder has finished a batch. */
   from(source: Buffer): void {
     this.#source = source;
-    this.#stagedAt = undefined;
-    this.#headerCount = 0;
+    this.#view = this.#stagedAt = undefined;
+    this.#headerCount = this.#seenCount = 0;
   }
 
   /**
@@ -66,34 +80,50 @@ export class EventCollector {
 
   endEvent(bodyStart: number, bodyEnd: number): void {
     const { builder } = this;
-    const source = this.#source;
-    const spans = this.#spans;
-    for (let header = 0, at = 0; header < this.#headerCount; header++, at += 4) {
-      const name = this.#nameAt(header, spans[at], spans[at + 1]);
-      const column = builder.column(name);
-      if (column) column.setBytes(builder.count, source, spans[at + 2], spans[at + 3]);
-      else builder.setHeader(name, source.toString('utf8', spans[at + 2], spans[at + 3]));
-    }
+    for (let position = 0; position < this.#headerCount; position++) this.#setHeader(position);
     this.#headerCount = 0;
     const stagedAt = this.#stagedAt;
-    if (stagedAt === undefined) builder.bodies.bytes(source, bodyStart, bodyEnd);
+    if (stagedAt === undefined) builder.bodies.bytes(this.#source, bodyStart, bodyEnd);
     else builder.bodies.repeat(stagedAt + bodyStart, stagedAt + bodyEnd);
     builder.endEvent();
   }
 
-  #nameAt(position: number, start: number, end: number): string {
+  #setHeader(position: number): void {
+    const { builder } = this;
     const source = this.#source;
-    const last = this.#names[position];
-    if (last?.bytes.length === end - start) {
-      const { bytes } = last;
-      let at = 0;
-      while (at < bytes.length && bytes[at] === source[start + at]) at++;
-      if (at === bytes.length) return last.text;
+    const nameStart = this.#spans[4 * position];
+    const nameEnd = this.#spans[4 * position + 1];
+    const valueStart = this.#spans[4 * position + 2];
+    const valueEnd = this.#spans[4 * position + 3];
+    if (position === this.#seen.length) this.#seen.push(new Seen());
+    const seen = this.#seen[position];
+    if (position >= this.#seenCount || !this.#areEqual(seen.nameStart, seen.nameEnd, nameStart, nameEnd)) {
+      if (!spellsInAscii(source, nameStart, nameEnd, seen.name))
+        seen.name = source.toString('utf8', nameStart, nameEnd);
+      seen.column = builder.column(seen.name);
+      seen.nameStart = nameStart;
+      seen.nameEnd = nameEnd;
+      this.#seenCount = Math.max(this.#seenCount, position + 1);
+    } else if (seen.column && this.#areEqual(seen.valueStart, seen.valueEnd, valueStart, valueEnd)) {
+      seen.column.setCode(builder.count, seen.code);
+      return;
     }
-    const text = source.toString('utf8', start, end);
-    if (end - start <= MAX_REMEMBERED_NAME_BYTES) {
-      this.#names[position] = { bytes: Buffer.from(source.subarray(start, end)), text };
-    }
-    return text;
+    if (seen.column) seen.code = seen.column.setBytes(builder.count, source, valueStart, valueEnd);
+    else builder.setHeader(seen.name, source.toString('utf8', valueStart, valueEnd));
+    seen.valueStart = valueStart;
+    seen.valueEnd = valueEnd;
+  }
+
+  #areEqual(firstStart: number, firstEnd: number, start: number, end: number): boolean {
+    if (firstEnd - firstStart !== end - start) return false;
+    const source = this.#source;
+    this.#view ??= new DataView(source.buffer, source.byteOffset, source.length);
+    const view = this.#view;
+    const distance = start - firstStart;
+    let at = firstStart;
+    for (; at + 4 <= firstEnd; at += 4)
+      if (view.getInt32(at, true) !== view.getInt32(at + distance, true)) return false;
+    for (; at < firstEnd; at++) if (source[at] !== source[at + distance]) return false;
+    return true;
   }
 }

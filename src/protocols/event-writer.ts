@@ -93,7 +93,10 @@ export class EventWriter {
     for (let at = 0; at < varying.length; at++)
       if (varying[at].fallback || hasValue(varying[at].column, index)) count++;
     this.#syntax.beforeHeaders(out, count);
-    if (constants > 0) out.bytes(constantBytes);
+    if (constants > 0) {
+      out.reserve(constantBytes.length).set(constantBytes, out.length);
+      out.length += constantBytes.length;
+    }
     for (let at = 0; at < varying.length; at++) {
       const { name, column, fallback } = varying[at];
       if (hasValue(column, index)) {
