@@ -33,6 +33,13 @@ export function parseProperties(text: string, problems: Problems): Entries {
     const key = trimLikeJava(node.key);
     const value = trimLikeJava(node.value);
     const line = node.startingLineNumber;
+    if (/[\u00a0\u3000\ufeff]/.test(key + value.slice(0, 1) + value.slice(-1))) {
+      problems.add(
+        'warning',
+        line,
+        `${key} has an invisible character, such as a no-break space, that counts as text.`,
+      );
+    }
     const earlier = entries.get(key);
     if (earlier && earlier.value !== value) {
       problems.add('warning', line, `${key} is also set on line ${earlier.line}; this later value wins.`);

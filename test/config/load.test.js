@@ -83,6 +83,11 @@ test('a file with a byte order mark, CRLF and stray blanks reads like a clean on
   assert.deepEqual([report, directory], [[], '/out']);
 });
 
+test('a no-break space pasted from a web page is named', async (t) => {
+  const { report } = await load(t, BASE.replace('a1.sources =', 'a1.sources\u00a0='));
+  assert.ok(report.some((line) => /^warning f:1: .*no-break space/.test(line)));
+});
+
 test('a batchSize above transactionCapacity is reduced, with a warning', async (t) => {
   const { topology, report } = await load(t, `${BASE}a1.sinks.k1.sink.batchSize = 5000`);
   assert.equal(topology.sinks[0].spec.settings.batchSize, 100);
