@@ -8,6 +8,8 @@ import { unsupported } from './reader.ts';
 import { canBeEmpty, type Node, nodesOf, trimmed } from './tree.ts';
 
 const MAX_PATTERN_LENGTH = 100_000;
+/** V8 also tries an empty match between the halves of a surrogate pair, where a replacement would break it. */
+const BETWEEN_CHARACTERS = '(?:^|(?<=[^]))';
 
 export interface JavaRegexOptions {
   /** Match the whole input, as `Matcher.matches` does, not any part of it. */
@@ -59,7 +61,7 @@ export function translateJavaRegex(text: string, options: JavaRegexOptions = {})
     node.kind === 'set' ? !hasAscii(node.set, 10) : node.kind !== 'anchor' || /boundary/i.test(node.anchor);
   return {
     text,
-    regex: new RegExp(emitter.emit(tree), 'u'),
+    regex: new RegExp((canBeEmpty(tree) ? BETWEEN_CHARACTERS : '') + emitter.emit(tree), 'u'),
     asciiRegex: new RegExp(new Emitter(true, doubts).emit(tree)),
     isByteSafe: !canBeEmpty(tree) && nodes.every(isByteSafe),
     isLineSafe: nodes.every((node) => node.kind !== 'reference' && isLineSafe(node)),
