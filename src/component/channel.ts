@@ -58,6 +58,8 @@ export interface ChannelDescription<S extends Settings> extends Description<S> {
   limits(settings: Values<S>): ChannelLimits;
   /** A channel without a store is the ring itself. */
   create?(settings: Values<S>, context: ChannelContext): ChannelStore | Promise<ChannelStore>;
+  /** False for settings under which the ring alone will do. */
+  needsStore?(settings: Values<S>): boolean;
 }
 
 export function defineChannel<S extends Settings>(

@@ -47,9 +47,13 @@ async function readChannel(name: string, scope: Scope): Promise<ChannelNode | un
   const errorsBefore = scope.reading.problems.errorCount;
   const spec = await scope.component('channel');
   if (!spec || scope.reading.problems.errorCount > errorsBefore) return undefined;
-  type ChannelDefinition = Definition & { limits(settings: unknown): ChannelLimits };
+  type ChannelDefinition = Definition & {
+    limits(settings: unknown): ChannelLimits;
+    needsStore?(settings: unknown): boolean;
+  };
   const definition = await importDefinition<ChannelDefinition>(spec.moduleUrl);
-  return { name, spec, limits: definition.limits(spec.settings), stored: 'create' in definition };
+  const stored = definition.needsStore?.(spec.settings) ?? 'create' in definition;
+  return { name, spec, limits: definition.limits(spec.settings), stored };
 }
 
 /** The channels that `key` names, and a scope that knows their smallest transaction capacity. */
