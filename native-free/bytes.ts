@@ -20,6 +20,10 @@ export function characterBoundary(bytes: Uint8Array, end: number): number {
   return end;
 }
 
+export function viewOf(bytes: Uint8Array): DataView {
+  return new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+}
+
 type NumberArray = Uint32Array | Float64Array;
 
 /** `array` itself when it has `length` elements; otherwise a copy with room to spare. */

@@ -3,6 +3,7 @@ import { createServer, type Server, type Socket } from 'node:net';
 import type { SourceContext } from '../component/source.ts';
 import { BufferBudget } from './buffer-budget.ts';
 import { type ConnectionLimits, type Listener, listen, SOCKET_OPTIONS } from './listener.ts';
+import { readInto } from './shared-read-buffer.ts';
 import { type Connection, type Conversation, type Surroundings, TcpConnection } from './tcp-connection.ts';
 import type { Tls } from './tls/settings.ts';
 
@@ -17,6 +18,8 @@ export interface TcpServerOptions {
   readonly tls?: Tls | undefined;
   /** True if senders hear no acknowledgements. What they have sent is then still read during a stop. */
   readonly oneWay?: boolean;
+  /** True if conversations are done with a chunk when `receive` returns. That allows larger and cheaper reads. */
+  readonly borrowsChunks?: boolean;
   /** Called for each connection, before any of it is read. Throw to refuse it. */
   greet(connection: Connection): Conversation | Promise<Conversation>;
 }
@@ -28,8 +31,17 @@ export interface TcpServer {
   stop(): Promise<void>;
 }
 
-async function serverFactory(tls: Tls | undefined, accept: (socket: Socket) => void): Promise<() => Server> {
+const READ_BYTES = 256 << 10;
+
+async function serverFactory(
+  { tls, borrowsChunks }: TcpServerOptions,
+  accept: (socket: Socket) => void,
+): Promise<() => Server> {
   const options = { ...SOCKET_OPTIONS, allowHalfOpen: true };
+  if (!tls && borrowsChunks) {
+    const buffer = Buffer.allocUnsafeSlow(READ_BYTES);
+    return () => createServer({ ...options, pauseOnConnect: true }, (socket) => accept(readInto(buffer, socket)));
+  }
   if (!tls) return () => createServer(options, accept);
   const [nodeTls, { serverTlsOptions }] = await Promise.all([import('node:tls'), import('./tls/options.ts')]);
   const tlsOptions = await serverTlsOptions(tls);
@@ -50,7 +62,7 @@ export async function serveTcp(options: TcpServerOptions, context: SourceContext
   const connections = new Set<TcpConnection>();
   const listeners: Listener[] = [];
   let isStopping = false;
-  const newServer = await serverFactory(options.tls, (socket) => {
+  const newServer = await serverFactory(options, (socket) => {
     const connection = new TcpConnection(socket, shared, options.greet);
     connections.add(connection);
     void connection.closed.then(() => connections.delete(connection));

@@ -109,6 +109,6 @@ export default defineSource({
     const transcoder = await transcodersFrom(encoding);
     const netcat: Netcat = { maxChars, acknowledge, splitter: new LineSplitter(), context };
     const greet = (connection: Connection): Conversation => new LineConversation(netcat, connection, transcoder());
-    return serveTcp({ bind, ports: [port], limits, tls, oneWay: !acknowledge, greet }, context);
+    return serveTcp({ bind, ports: [port], limits, tls, oneWay: !acknowledge, borrowsChunks: true, greet }, context);
   },
 });

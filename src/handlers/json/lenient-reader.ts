@@ -1,7 +1,7 @@
 // Reads JSON from bytes without making strings or objects. It allows what Gson does in its lenient mode, which Flume's
 // clients rely on: comments, single quotes, bare words, `=` or `=>` for a colon, and `;` for a comma.
 import { ByteWriter } from '../../../native-free/byte-writer.ts';
-import { CARRIAGE_RETURN, LINE_FEED } from '../../../native-free/bytes.ts';
+import { CARRIAGE_RETURN, LINE_FEED, viewOf } from '../../../native-free/bytes.ts';
 import { BadRequestError } from '../../component/handler.ts';
 import { bomLength } from '../../event/lines.ts';
 
@@ -19,8 +19,6 @@ const UNESCAPED = Uint8Array.from({ length: 256 }, (_, byte) => byte);
 for (const [letter, byte] of ['b\b', 'f\f', 'n\n', 'r\r', 't\t'].map((pair) => Buffer.from(pair))) {
   UNESCAPED[letter] = byte;
 }
-
-const viewOf = (bytes: Buffer): DataView => new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
 
 /** A `ByteWriter` that text can be copied into four bytes at a time. */
 export class TextTarget {

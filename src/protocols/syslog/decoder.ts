@@ -2,14 +2,7 @@
 import { ByteWriter } from '../../../native-free/byte-writer.ts';
 import { LINE_FEED, withRoom } from '../../../native-free/bytes.ts';
 import { Batch, NO_HEADERS } from '../../event/batch.ts';
-import {
-  ABSENT,
-  type Column,
-  NumberColumnBuilder,
-  TextColumn,
-  TextColumnBuilder,
-  textColumnOf,
-} from '../../event/columns.ts';
+import { type Column, NumberColumnBuilder, TextColumn, TextColumnBuilder, textColumnOf } from '../../event/columns.ts';
 import type { MessageTarget, Piece } from './framer.ts';
 import { NONE, SyslogHeader } from './header.ts';
 
@@ -27,6 +20,8 @@ export interface DecoderOptions {
 }
 
 const STATUS = 'flume.syslog.status';
+/** Room for the usual read, and the start of a message before it. */
+const STAGING_BYTES = 320 << 10;
 const [DASH] = Buffer.from('-');
 
 /** Each number up to the largest priority, as the entry with that code. */
@@ -40,7 +35,8 @@ class NumeralColumnBuilder {
   /** Every event must be set, if only to `NONE`. */
   set(index: number, value: number): void {
     if (index === this.#codes.length) this.#codes = withRoom(this.#codes, index + 1);
-    this.#codes[index] = value === NONE ? ABSENT : value;
+    // As an unsigned word, `NONE` is `ABSENT`.
+    this.#codes[index] = value;
     if (value > this.#largest) this.#largest = value;
   }
 
@@ -53,7 +49,7 @@ class NumeralColumnBuilder {
   }
 }
 
-/** Stage bytes, add the messages in them, and finish. Nothing is kept in between, so connections can share one. */
+/** Stage bytes and add the messages in them, as often as wanted and from any sender; then finish. */
 export class SyslogDecoder implements MessageTarget {
   count = 0;
   /** Of the events since the last `finish`. */
@@ -82,12 +78,24 @@ export class SyslogDecoder implements MessageTarget {
 
   stage(parts: readonly Uint8Array[]): Buffer {
     const data = this.#data;
-    data.reset();
-    for (const part of parts) data.bytes(part);
-    this.#offsets[0] = data.length;
+    const size = parts.reduce((sum, { length }) => sum + length, 0);
+    if (this.count === 0) {
+      data.reset();
+      this.#offsets[0] = 0;
+    }
+    if (size > this.#offsets[0]) this.#moveBodies(Math.max(size, STAGING_BYTES) - this.#offsets[0]);
+    let at = 0;
+    for (const part of parts) {
+      data.buffer.set(part, at);
+      at += part.length;
+    }
     this.#nowMs = (this.#options.now ?? Date.now)();
     this.#header.setNow(this.#nowMs);
-    return data.view();
+    return data.buffer.subarray(0, size);
+  }
+
+  get bodyBytes(): number {
+    return this.#offsets[this.count] - this.#offsets[0];
   }
 
   add(start: number, end: number, piece: Piece): void {
@@ -120,11 +128,11 @@ export class SyslogDecoder implements MessageTarget {
   }
 
   /** The batch is valid until the next `stage`. */
-  finish(shared: ReadonlyMap<string, string> = NO_HEADERS.shared): Batch {
+  finish(): Batch {
     const { count } = this;
     const columns = new Map<string, Column>();
     const include = (name: string, column: Column | undefined): void => {
-      if (column && !shared.has(name)) columns.set(name, column);
+      if (column) columns.set(name, column);
     };
     include('Facility', this.#facilities.take(count));
     include('Severity', this.#severities.take(count));
@@ -137,7 +145,14 @@ export class SyslogDecoder implements MessageTarget {
     this.#hosts.reset();
     this.#statuses.reset();
     this.count = this.invalidCount = this.incompleteCount = 0;
-    return new Batch(this.#data.view(), this.#offsets.subarray(0, count + 1), { shared, columns });
+    return new Batch(this.#data.view(), this.#offsets.subarray(0, count + 1), { ...NO_HEADERS, columns });
+  }
+
+  #moveBodies(distance: number): void {
+    const data = this.#data;
+    data.reserve(distance).copyWithin(this.#offsets[0] + distance, this.#offsets[0], data.length);
+    data.length += distance;
+    for (let index = 0; index <= this.count; index++) this.#offsets[index] += distance;
   }
 
   #addTimeAndHost(index: number): void {

@@ -1,8 +1,10 @@
 // The start of a message of RFC 3164 or 5424: `<priority>`, an optional version, a time and a host.
+import { NO_BYTES, viewOf } from '../../../native-free/bytes.ts';
 import { Calendar, NO_YEAR } from './calendar.ts';
 
 const [ZERO, SPACE, LESS, GREATER, COLON, DASH, PLUS, DOT, LETTER_T, LETTER_Z] = Buffer.from('0 <>:-+.TZ');
 export const NONE = -1;
+const BSD_TIME_BYTES = 15;
 
 const MONTH_NAMES = 'Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec'.split(' ');
 const MONTH_KEYS = Int32Array.from(MONTH_NAMES, (name) => Buffer.from(name).readUIntBE(0, 3));
@@ -32,6 +34,11 @@ export class SyslogHeader {
   readonly #utc = new Calendar('UTC');
   readonly #unzoned: Calendar;
   #month = 1;
+  #bytes: Buffer = NO_BYTES;
+  #view = viewOf(NO_BYTES);
+  /** The last time of RFC 3164 as four words, with the blank behind it. A busy stream repeats it many times. */
+  readonly #lastTime = new Int32Array(4);
+  #lastTimeMs = Number.NaN;
 
   /** `zone` is that of times which name none. */
   constructor(zone: 'local' | 'UTC') {
@@ -40,6 +47,7 @@ export class SyslogHeader {
 
   setNow(nowMs: number): void {
     this.#unzoned.setNow(nowMs);
+    this.#lastTimeMs = Number.NaN;
   }
 
   /** True if the whole header is there. If not, `priority` is all that counts. */
@@ -56,7 +64,7 @@ export class SyslogHeader {
       this.timeMs = Number.NaN;
       at++;
     } else {
-      at = isDigit(bytes[at]) ? this.#readIsoTime(bytes, at) : this.#readBsdTime(bytes, at);
+      at = isDigit(bytes[at]) ? this.#readIsoTime(bytes, at) : this.#readRepeatedBsdTime(bytes, at);
       if (at === NONE || Number.isNaN(this.timeMs)) return false;
     }
     if (bytes[at++] !== SPACE) return false;
@@ -79,6 +87,26 @@ export class SyslogHeader {
     this.priority = priority;
     this.priorityEnd = at + 1;
     return at + 1;
+  }
+
+  #readRepeatedBsdTime(bytes: Buffer, start: number): number {
+    if (start + BSD_TIME_BYTES >= bytes.length) return this.#readBsdTime(bytes, start);
+    if (bytes !== this.#bytes) {
+      this.#bytes = bytes;
+      this.#view = viewOf(bytes);
+    }
+    const view = this.#view;
+    const last = this.#lastTime;
+    let word = 0;
+    while (word < 4 && view.getInt32(start + 4 * word, true) === last[word]) word++;
+    if (word === 4 && !Number.isNaN(this.#lastTimeMs)) {
+      this.timeMs = this.#lastTimeMs;
+      return start + BSD_TIME_BYTES;
+    }
+    const end = this.#readBsdTime(bytes, start);
+    for (; word < 4; word++) last[word] = view.getInt32(start + 4 * word, true);
+    this.#lastTimeMs = end === start + BSD_TIME_BYTES ? this.timeMs : Number.NaN;
+    return end;
   }
 
   /** `Jun  9 14:03:27`; the day may also be `09` or `9`. Returns its end. */

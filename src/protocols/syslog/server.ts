@@ -1,17 +1,19 @@
 // Syslog over TCP and UDP.
 import type { Source, SourceContext } from '../../component/source.ts';
 import type { Batch } from '../../event/batch.ts';
-import { textColumnOf } from '../../event/columns.ts';
+import { TextColumnBuilder, textColumnOf } from '../../event/columns.ts';
 import { HostNames } from '../host-names.ts';
-import { type ConnectionLimits, type Conversation, serveTcp } from '../tcp-server.ts';
+import { type Connection, type ConnectionLimits, type Conversation, serveTcp } from '../tcp-server.ts';
 import type { Tls } from '../tls/settings.ts';
 import { serveUdp } from '../udp-server.ts';
 import { SyslogDecoder } from './decoder.ts';
 import { SyslogFramer } from './framer.ts';
 import type { SyslogSettings } from './settings.ts';
 
+const PUT_BYTES = 128 << 10;
+
 /** Finishes the decoder's batch, and counts what is wrong in it. */
-function finish(decoder: SyslogDecoder, { meter, log }: SourceContext, shared?: ReadonlyMap<string, string>): Batch {
+function finish(decoder: SyslogDecoder, { meter, log }: SourceContext): Batch {
   const { invalidCount, incompleteCount } = decoder;
   if (invalidCount > 0) {
     meter.counter('InvalidEventCount').add(invalidCount);
@@ -21,7 +23,56 @@ function finish(decoder: SyslogDecoder, { meter, log }: SourceContext, shared?: 
     meter.counter('IncompleteEventCount').add(incompleteCount);
     log.sparingly('warn', 'incomplete', 'A message exceeds eventSize or was cut off. Its pieces are kept and marked.');
   }
-  return decoder.finish(shared);
+  return decoder.finish();
+}
+
+/** Gathers what all connections to one port bring in one turn of the event loop, so that it costs one put. */
+class PortIntake {
+  readonly decoder: SyslogDecoder;
+  readonly #context: SourceContext;
+  readonly #senderColumns = new Map<string, TextColumnBuilder>();
+  /** The events before this have their sender's headers. */
+  #claimed = 0;
+  #sent: Promise<void> | undefined;
+  #resolveSent: (sent: Promise<void>) => void = () => {};
+
+  constructor(decoder: SyslogDecoder, context: SourceContext) {
+    this.decoder = decoder;
+    this.#context = context;
+  }
+
+  /** Gives the events that were decoded since the last call to a connection. */
+  claim(connection: Connection, headers: ReadonlyMap<string, string>): void {
+    const { count, bodyBytes } = this.decoder;
+    if (count === this.#claimed) return;
+    for (const [name, value] of headers) {
+      const column = this.#senderColumns.get(name) ?? new TextColumnBuilder();
+      this.#senderColumns.set(name, column);
+      const bytes = Buffer.from(value);
+      const code = column.setBytes(this.#claimed, bytes, 0, bytes.length);
+      for (let index = this.#claimed + 1; index < count; index++) column.setCode(index, code);
+    }
+    this.#claimed = count;
+    this.#sent ??= new Promise((resolve) => {
+      this.#resolveSent = resolve;
+      setImmediate(() => this.#send());
+    });
+    connection.answer(this.#sent);
+    if (bodyBytes >= PUT_BYTES) this.#send();
+  }
+
+  #send(): void {
+    if (!this.#sent) return;
+    const batch = finish(this.decoder, this.#context);
+    const columns = new Map(batch.headers.columns);
+    for (const [name, column] of this.#senderColumns) {
+      columns.set(name, column.finish(batch.count));
+      column.reset();
+    }
+    this.#resolveSent(this.#context.output.send(batch.withHeaders({ ...batch.headers, columns })));
+    this.#sent = undefined;
+    this.#claimed = 0;
+  }
 }
 
 export interface SyslogTcpOptions {
@@ -37,6 +88,7 @@ export interface SyslogTcpOptions {
 export async function serveSyslogTcp(options: SyslogTcpOptions, context: SourceContext): Promise<Source> {
   const { syslog, decoders, portHeader, maxBytes, limits, tls } = options;
   const hostNames = new HostNames();
+  const intakes = new Map([...decoders].map(([port, decoder]) => [port, new PortIntake(decoder, context)]));
   return serveTcp(
     {
       bind: syslog.host,
@@ -44,6 +96,7 @@ export async function serveSyslogTcp(options: SyslogTcpOptions, context: SourceC
       limits,
       tls,
       oneWay: true,
+      borrowsChunks: true,
       async greet(connection): Promise<Conversation> {
         const { localPort, remoteAddress } = connection;
         const headers = new Map<string, string>();
@@ -51,22 +104,19 @@ export async function serveSyslogTcp(options: SyslogTcpOptions, context: SourceC
         if (syslog.addressHeader) headers.set(syslog.addressHeader, remoteAddress);
         if (syslog.hostnameHeader) headers.set(syslog.hostnameHeader, await hostNames.of(remoteAddress));
         // Port 0 stands for whichever the system chose.
-        const decoder = (decoders.get(localPort) ?? decoders.get(0)) as SyslogDecoder;
-        const framer = new SyslogFramer(maxBytes, decoder);
-        const send = (): void => {
-          if (decoder.count > 0) connection.answer(context.output.send(finish(decoder, context, headers)));
-        };
+        const intake = (intakes.get(localPort) ?? intakes.get(0)) as PortIntake;
+        const framer = new SyslogFramer(maxBytes, intake.decoder);
         return {
           get heldBytes() {
             return framer.heldBytes;
           },
           receive(chunk) {
             framer.push(chunk);
-            send();
+            intake.claim(connection, headers);
           },
           end(hasFinished) {
             framer.end(hasFinished);
-            send();
+            intake.claim(connection, headers);
           },
         };
       },
