@@ -1,0 +1,40 @@
+import { GroupCommit } from '../../../native-free/group-commit.ts';
+import type { ChannelContext, StoredPut } from '../../component/channel.ts';
+import { Take } from '../../component/take.ts';
+import { messageOf } from '../../errors.ts';
+import type { Producer } from '../../protocols/kafka/client.ts';
+
+const RETRY_MS = 500;
+
+/** Writes puts to the topic in order. While that fails, the channel refuses more and keeps trying. */
+export class Appender {
+  readonly #producer: Producer;
+  readonly #context: ChannelContext;
+  readonly #writes = new GroupCommit<readonly StoredPut[]>((puts) => this.#write(puts.flat()));
+
+  constructor(producer: Producer, context: ChannelContext) {
+    this.#producer = producer;
+    this.#context = context;
+  }
+
+  append(puts: readonly StoredPut[]): Promise<void> {
+    return this.#writes.add(puts);
+  }
+
+  async #write(puts: readonly StoredPut[]): Promise<void> {
+    const { log, meter, stopping } = this.#context;
+    let take = new Take(puts.map(({ batch }) => batch).filter(({ count }) => count > 0));
+    while (take.count > 0) {
+      const startedAtMs = performance.now();
+      const failure = await this.#producer.send(take).catch(messageOf);
+      this.#context.deadLetter(take.deadLetters);
+      this.#context.report(0, failure !== undefined);
+      if (failure === undefined) return meter.time('sync', performance.now() - startedAtMs);
+      log.sparingly('error', failure, `Writing to Kafka failed and will be tried again: ${failure}`);
+      take = take.remainder();
+      await this.#context.sleep(RETRY_MS);
+      // These puts never become safe, and their sources know it.
+      if (stopping.aborted) await new Promise(() => {});
+    }
+  }
+}

@@ -1,0 +1,37 @@
+// The one door to the Kafka client. Components import it inside `create`.
+import type { Context } from '../../component/context.ts';
+import { Cluster } from './cluster.ts';
+import { loadCodec } from './compression.ts';
+import { Consumer, type Subscriber } from './consumer.ts';
+import { Producer } from './producer.ts';
+import type { RecordFormat } from './record-writer.ts';
+import type { Routing } from './routing.ts';
+import type { ClientSettings, ConsumerSettings, ProducerSettings } from './settings.ts';
+
+export { nameOf } from './messages.ts';
+export type { Bookmark } from './offsets.ts';
+export type { Position } from './position.ts';
+export type { Chunk } from './record-reader.ts';
+export type { Consumer, Producer };
+
+/** Contacts no broker, so an agent starts while the cluster is down. */
+async function clusterOf({ security, ...settings }: ClientSettings, mayCreateTopics: boolean): Promise<Cluster> {
+  const tls = security.tls && (await (await import('../tls/options.ts')).clientTlsOptions(security.tls));
+  return new Cluster({ ...settings, tls, credentials: security.credentials, mayCreateTopics });
+}
+
+export async function openProducer(
+  settings: ProducerSettings,
+  shape: Routing & RecordFormat,
+  context: Context,
+): Promise<Producer> {
+  return new Producer(await clusterOf(settings, true), settings, shape, await loadCodec(settings.compression), context);
+}
+
+export async function openConsumer(
+  settings: ConsumerSettings,
+  subscriber: Subscriber,
+  context: Context,
+): Promise<Consumer> {
+  return new Consumer(await clusterOf(settings, settings.mayCreateTopics), settings, subscriber, context);
+}

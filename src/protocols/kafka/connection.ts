@@ -1,0 +1,168 @@
+import { connect, isIP, type Socket } from 'node:net';
+import { type ConnectionOptions, connect as connectTls } from 'node:tls';
+import { ByteWriter } from '../../../native-free/byte-writer.ts';
+import { Queue } from '../../../native-free/queue.ts';
+import { messageOf } from '../../errors.ts';
+import { throwIfRefused } from './errors.ts';
+import { type Api, ApiVersions, RequestHeader, SaslAuthenticate, SaslHandshake } from './messages.ts';
+import { authenticate, type Credentials } from './sasl.ts';
+import { decode } from './wire.ts';
+
+export interface Address {
+  readonly host: string;
+  readonly port: number;
+}
+
+export interface ConnectionSettings {
+  readonly clientId: string;
+  readonly connectTimeoutMs: number;
+  readonly requestTimeoutMs: number;
+  readonly tls: ConnectionOptions | undefined;
+  readonly credentials: Credentials | undefined;
+}
+
+interface RequestOptions {
+  /** How long the broker may hold the request on purpose. */
+  readonly heldMs?: number;
+  readonly expectedBytes?: number;
+}
+
+interface Pending {
+  readonly id: number;
+  readonly timeoutMs: number;
+  resolve(body: Buffer): void;
+  reject(error: Error): void;
+}
+
+/** Far above any fetch; a larger size means that the peer does not speak Kafka. */
+const MAX_RESPONSE_BYTES = 1 << 28;
+const HINT = '. Does security.protocol match that of the listener?';
+
+/** One socket to one broker. Requests are sent, and answered, in the order of the calls. Any failure ends it. */
+export class Connection {
+  failure: Error | undefined;
+  readonly ready: Promise<void>;
+  readonly #name: string;
+  readonly #settings: ConnectionSettings;
+  readonly #socket: Socket;
+  readonly #pending = new Queue<Pending>();
+  #versions: Map<number, { oldest: number; newest: number }> | undefined;
+  #nextId = 0;
+  #timer: NodeJS.Timeout | undefined;
+  #frame = Buffer.allocUnsafe(4);
+  #frameIsSize = true;
+  #filled = 0;
+
+  constructor({ host, port }: Address, settings: ConnectionSettings) {
+    const { tls } = settings;
+    this.#name = `${host}:${port}`;
+    this.#settings = settings;
+    this.#socket = tls
+      ? connectTls({ ...tls, host, port, servername: isIP(host) ? undefined : host })
+      : connect({ host, port });
+    this.#socket
+      .setNoDelay()
+      .on('data', (chunk) => this.#receive(chunk))
+      .on('error', (error) => this.close(messageOf(error).trim()))
+      .on('close', () => this.close('the connection was closed'));
+    this.ready = this.#greet().catch((error) => {
+      this.close(messageOf(error));
+      throw this.failure;
+    });
+    this.ready.catch(() => {});
+  }
+
+  async request<Request, Response>(
+    api: Api<Request, Response>,
+    request: Request,
+    { heldMs = 0, expectedBytes }: RequestOptions = {},
+  ): Promise<Response> {
+    await this.ready;
+    return this.#exchange(api, request, this.#settings.requestTimeoutMs + heldMs, expectedBytes);
+  }
+
+  close(cause = 'the client has stopped'): void {
+    if (this.failure) return;
+    const hint = this.#versions || this.#socket.bytesWritten === 0 || !/closed|not Kafka/.test(cause) ? '' : HINT;
+    this.failure = new Error(`Kafka broker ${this.#name}: ${cause}${hint}`);
+    clearTimeout(this.#timer);
+    this.#socket.destroy();
+    while (this.#pending.length > 0) this.#pending.shift()?.reject(this.failure);
+  }
+
+  async #greet(): Promise<void> {
+    const { credentials, connectTimeoutMs } = this.#settings;
+    const { error, apis } = await this.#exchange(ApiVersions, {}, connectTimeoutMs);
+    throwIfRefused(error, 'the list of its requests');
+    this.#versions = new Map(apis.map((api) => [api.key, api]));
+    if (!credentials) return;
+    const { mechanism } = credentials;
+    const offer = await this.#exchange(SaslHandshake, { mechanism }, connectTimeoutMs);
+    throwIfRefused(offer.error, mechanism, `it offers ${offer.mechanisms.join(', ') || 'no SASL'}`);
+    await authenticate(credentials, async (message) => {
+      const answer = await this.#exchange(SaslAuthenticate, { token: Buffer.from(message) }, connectTimeoutMs);
+      throwIfRefused(answer.error, `the user ${credentials.username}`, answer.message);
+      return answer.token.toString();
+    });
+  }
+
+  #versionOf({ name, key, versions: [oldest, newest] }: Api<unknown, unknown>): number {
+    if (!this.#versions) return newest;
+    const served = this.#versions.get(key);
+    if (served && served.oldest <= newest && served.newest >= oldest) return Math.min(newest, served.newest);
+    throw new Error(`${this.#name} does not serve version ${oldest} of ${name}; Kafka 2.0 to 4.x is needed`);
+  }
+
+  async #exchange<Request, Response>(
+    api: Api<Request, Response>,
+    request: Request,
+    timeoutMs: number,
+    expectedBytes = 0,
+  ): Promise<Response> {
+    if (this.failure) throw this.failure;
+    const version = this.#versionOf(api);
+    const id = this.#nextId++ & 0x7fffffff;
+    const out = new ByteWriter(expectedBytes + 512);
+    RequestHeader.write(out, { size: 0, key: api.key, version, id, clientId: this.#settings.clientId }, version);
+    api.request.write(out, request, version);
+    out.buffer.writeInt32BE(out.length - 4);
+    this.#socket.write(out.view());
+    const body = await new Promise<Buffer>((resolve, reject) => {
+      this.#pending.push({ id, timeoutMs, resolve, reject });
+      if (this.#pending.length === 1) this.#watchOldest();
+    });
+    return decode(api.response, body, version);
+  }
+
+  /** A broker serves one request of a connection at a time, so each one's clock starts when its turn comes. */
+  #watchOldest(): void {
+    clearTimeout(this.#timer);
+    const timeoutMs = this.#pending.peek()?.timeoutMs;
+    if (timeoutMs) this.#timer = setTimeout(() => this.close(`no answer within ${timeoutMs} ms`), timeoutMs);
+  }
+
+  #receive(chunk: Buffer): void {
+    for (let at = 0; at < chunk.length && !this.failure; ) {
+      const copied = chunk.copy(this.#frame, this.#filled, at);
+      at += copied;
+      this.#filled += copied;
+      if (this.#filled < this.#frame.length) return;
+      const frame = this.#frame;
+      const nextSize = this.#frameIsSize ? frame.readInt32BE() : 4;
+      const isExpected = this.#frameIsSize
+        ? nextSize >= 4 && nextSize <= MAX_RESPONSE_BYTES
+        : frame.readInt32BE() === this.#pending.peek()?.id;
+      if (!isExpected) {
+        this.close("the answer is not Kafka's protocol");
+        return;
+      }
+      if (!this.#frameIsSize) {
+        this.#pending.shift()?.resolve(frame.subarray(4));
+        this.#watchOldest();
+      }
+      this.#frame = Buffer.allocUnsafe(nextSize);
+      this.#frameIsSize = !this.#frameIsSize;
+      this.#filled = 0;
+    }
+  }
+}

@@ -1,0 +1,291 @@
+// The requests that the client makes, in versions that every broker from 2.0 to 4.x serves.
+import {
+  array,
+  boolean,
+  bytes,
+  int8,
+  int16,
+  int32,
+  int64,
+  nullable,
+  since,
+  string,
+  struct,
+  type Type,
+} from './wire.ts';
+
+export interface Api<Request, Response> {
+  readonly name: string;
+  readonly key: number;
+  readonly versions: readonly [oldest: number, newest: number];
+  readonly request: Type<Request>;
+  readonly response: Type<Response>;
+}
+
+function api<Request, Response>(
+  name: string,
+  key: number,
+  versions: [number, number],
+  request: Type<Request>,
+  response: Type<Response>,
+): Api<Request, Response> {
+  return { name, key, versions, request, response };
+}
+
+const topicsOf = <T>(partition: Type<T>) => array(struct({ topic: string, partitions: array(partition) }));
+const member = { groupId: string, generation: int32, memberId: string };
+const outcome = { throttleMs: int32, error: int16 };
+
+export const RequestHeader = struct({ size: int32, key: int16, version: int16, id: int32, clientId: string });
+
+/** zstd needs version 7, and so Kafka 2.1. */
+export const Produce = api(
+  'Produce',
+  0,
+  [5, 7],
+  struct({
+    transactionalId: nullable(string, int16),
+    acks: int16,
+    timeoutMs: int32,
+    topics: topicsOf(struct({ partition: int32, records: bytes })),
+  }),
+  struct({
+    topics: topicsOf(struct({ partition: int32, error: int16, offset: int64, appendTime: int64, logStart: int64 })),
+    throttleMs: int32,
+  }),
+);
+
+/** zstd needs version 10. */
+export const Fetch = api(
+  'Fetch',
+  1,
+  [7, 10],
+  struct({
+    replicaId: int32,
+    maxWaitMs: int32,
+    minBytes: int32,
+    maxBytes: int32,
+    readCommitted: boolean,
+    sessionId: int32,
+    sessionEpoch: int32,
+    topics: topicsOf(
+      struct({ partition: int32, leaderEpoch: since(9, int32), offset: int64, logStart: int64, maxBytes: int32 }),
+    ),
+    forgotten: topicsOf(int32),
+  }),
+  struct({
+    ...outcome,
+    sessionId: int32,
+    topics: topicsOf(
+      struct({
+        partition: int32,
+        error: int16,
+        highWatermark: int64,
+        lastStable: int64,
+        logStart: int64,
+        aborted: array(struct({ producerId: int64, firstOffset: int64 })),
+        records: bytes,
+      }),
+    ),
+  }),
+);
+
+export const ListOffsets = api(
+  'ListOffsets',
+  2,
+  [2, 2],
+  struct({
+    replicaId: int32,
+    readCommitted: boolean,
+    topics: topicsOf(struct({ partition: int32, timestamp: int64 })),
+  }),
+  struct({
+    throttleMs: int32,
+    topics: topicsOf(struct({ partition: int32, error: int16, timestamp: int64, offset: int64 })),
+  }),
+);
+
+export const Metadata = api(
+  'Metadata',
+  3,
+  [4, 4],
+  struct({ topics: nullable(array(string), int32), mayCreate: boolean }),
+  struct({
+    throttleMs: int32,
+    brokers: array(struct({ id: int32, host: string, port: int32, rack: string })),
+    clusterId: string,
+    controllerId: int32,
+    topics: array(
+      struct({
+        error: int16,
+        topic: string,
+        isInternal: boolean,
+        partitions: array(
+          struct({ error: int16, partition: int32, leader: int32, replicas: array(int32), inSync: array(int32) }),
+        ),
+      }),
+    ),
+  }),
+);
+
+export const OffsetCommit = api(
+  'OffsetCommit',
+  8,
+  [3, 3],
+  struct({
+    ...member,
+    retentionMs: int64,
+    topics: topicsOf(struct({ partition: int32, offset: int64, metadata: string })),
+  }),
+  struct({ throttleMs: int32, topics: topicsOf(struct({ partition: int32, error: int16 })) }),
+);
+
+export const OffsetFetch = api(
+  'OffsetFetch',
+  9,
+  [3, 3],
+  struct({ groupId: string, topics: topicsOf(int32) }),
+  struct({
+    throttleMs: int32,
+    topics: topicsOf(struct({ partition: int32, offset: int64, metadata: string, error: int16 })),
+    error: int16,
+  }),
+);
+
+export const FindCoordinator = api(
+  'FindCoordinator',
+  10,
+  [1, 1],
+  struct({ groupId: string, keyType: int8 }),
+  struct({ ...outcome, message: string, id: int32, host: string, port: int32 }),
+);
+
+export const JoinGroup = api(
+  'JoinGroup',
+  11,
+  [2, 2],
+  struct({
+    groupId: string,
+    sessionTimeoutMs: int32,
+    rebalanceTimeoutMs: int32,
+    memberId: string,
+    protocolType: string,
+    protocols: array(struct({ name: string, subscription: bytes })),
+  }),
+  struct({
+    ...outcome,
+    generation: int32,
+    protocol: string,
+    leaderId: string,
+    memberId: string,
+    members: array(struct({ memberId: string, subscription: bytes })),
+  }),
+);
+
+export const Heartbeat = api('Heartbeat', 12, [1, 1], struct(member), struct(outcome));
+
+export const LeaveGroup = api('LeaveGroup', 13, [1, 1], struct({ groupId: string, memberId: string }), struct(outcome));
+
+export const SyncGroup = api(
+  'SyncGroup',
+  14,
+  [1, 1],
+  struct({ ...member, assignments: array(struct({ memberId: string, assignment: bytes })) }),
+  struct({ ...outcome, assignment: bytes }),
+);
+
+export const SaslHandshake = api(
+  'SaslHandshake',
+  17,
+  [1, 1],
+  struct({ mechanism: string }),
+  struct({ error: int16, mechanisms: array(string) }),
+);
+
+export const ApiVersions = api(
+  'ApiVersions',
+  18,
+  [0, 0],
+  struct({}),
+  struct({ error: int16, apis: array(struct({ key: int16, oldest: int16, newest: int16 })) }),
+);
+
+export const DescribeConfigs = api(
+  'DescribeConfigs',
+  32,
+  [1, 1],
+  struct({ resources: array(struct({ type: int8, name: string, keys: array(string) })), withSynonyms: boolean }),
+  struct({
+    throttleMs: int32,
+    results: array(
+      struct({
+        error: int16,
+        message: string,
+        type: int8,
+        name: string,
+        configs: array(
+          struct({
+            key: string,
+            value: string,
+            isReadOnly: boolean,
+            source: int8,
+            isSensitive: boolean,
+            synonyms: array(struct({ key: string, value: string, source: int8 })),
+          }),
+        ),
+      }),
+    ),
+  }),
+);
+
+export const SaslAuthenticate = api(
+  'SaslAuthenticate',
+  36,
+  [0, 0],
+  struct({ token: bytes }),
+  struct({ error: int16, message: string, token: bytes }),
+);
+
+/** What members of a group tell each other. Later versions only append fields. */
+export const Subscription = struct({ version: int16, topics: array(string), userData: bytes });
+export const Assignment = struct({ version: int16, topics: topicsOf(int32), userData: bytes });
+
+export interface TopicPartition {
+  readonly topic: string;
+  readonly partition: number;
+}
+
+/** As Kafka's own tools print it. */
+export function nameOf({ topic, partition }: TopicPartition): string {
+  return `${topic}-${partition}`;
+}
+
+export function groupBy<T, Key>(items: Iterable<T>, keyOf: (item: T) => Key): Map<Key, T[]> {
+  const groups = new Map<Key, T[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    const group = groups.get(key);
+    if (group) group.push(item);
+    else groups.set(key, [item]);
+  }
+  return groups;
+}
+
+/** Into the nesting of a request. */
+export function byTopic<T extends TopicPartition, Entry>(
+  items: Iterable<T>,
+  entryOf: (item: T) => Entry,
+): { topic: string; partitions: Entry[] }[] {
+  return [...groupBy(items, ({ topic }) => topic)].map(([topic, group]) => ({ topic, partitions: group.map(entryOf) }));
+}
+
+/** Out of the nesting of a response, by `nameOf`. */
+export function byName<Entry extends { partition: number }>(
+  topics: readonly { topic: string; partitions: readonly Entry[] }[],
+): Map<string, Entry> {
+  return new Map(
+    topics.flatMap(({ topic, partitions }) =>
+      partitions.map((entry) => [nameOf({ topic, partition: entry.partition }), entry] as const),
+    ),
+  );
+}

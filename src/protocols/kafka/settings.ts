@@ -1,0 +1,183 @@
+// The settings that the Kafka source, sink and channel share, with the Java client's property names.
+import type { Setting, Settings, Values } from '../../config/definition.ts';
+import { didYouMean } from '../../config/problems.ts';
+import type { Scope } from '../../config/scope.ts';
+import { setting } from '../../config/settings.ts';
+import type { AssignorName } from './assignors.ts';
+import type { Address } from './connection.ts';
+import { CODECS } from './record-layout.ts';
+import { isTopicName } from './routing.ts';
+import { securitySetting } from './security.ts';
+
+const SERVERS = 'kafka.bootstrap.servers';
+const MAX_INT = 2 ** 31 - 1;
+const MAX_FETCH_BYTES = 128 << 20;
+
+const int = (key: string, fallback: number, doc: string, min = 1, max = MAX_INT): Setting<number> =>
+  setting.int(key, { default: fallback, min, max, doc });
+
+const serverList = setting.custom(
+  SERVERS,
+  'list',
+  { optional: true, aliases: ['brokerList'], doc: 'Some brokers, as `host:port` with commas between. Required.' },
+  (text): Address[] =>
+    text
+      .split(',')
+      .map((item) => item.trim())
+      .filter(Boolean)
+      .map((item) => {
+        const [, bracketed, host = bracketed, port] = /^(?:\w+:\/\/)?(?:\[(.+)\]|([\w.-]+)):(\d+)$/.exec(item) ?? [];
+        if (host && Number(port) <= 65535) return { host, port: Number(port) };
+        throw new Error(`must list brokers as host:port with commas between, and "${item}" is not one.`);
+      }),
+);
+
+export const serversSetting: Setting<readonly Address[]> = {
+  docs: [
+    ...serverList.docs,
+    ...setting.ignored(['zookeeperConnect', 'migrateZookeeperOffsets'], 'ZooKeeper is never contacted.').docs,
+  ],
+  async read(scope) {
+    const servers = await serverList.read(scope);
+    const zookeeper = scope.get('zookeeperConnect');
+    const migrates = scope.get('migrateZookeeperOffsets')?.toLowerCase() !== 'false';
+    if (scope.has(SERVERS) || scope.has('brokerList')) {
+      if (zookeeper && migrates) scope.warn('zookeeperConnect', 'has no effect: offsets are read from Kafka alone.');
+      if (servers?.length === 0) scope.error(SERVERS, 'names no broker.');
+    } else if (!zookeeper) scope.missing(SERVERS);
+    else {
+      const line = `${scope.prefix}${SERVERS} = host:9092`;
+      scope.error('zookeeperConnect', `cannot be used to find the brokers. Name them by adding: ${line}`);
+    }
+    return servers ?? [];
+  },
+};
+
+export function parseTopic(name: string): string {
+  if (isTopicName(name)) return name;
+  throw new Error(`names "${name}", but a topic has up to 249 letters, digits, dots, dashes and underscores.`);
+}
+
+export const partitionSettings = {
+  partitionHeader: setting.string('partitionIdHeader', { optional: true, doc: 'The header that names a partition.' }),
+  defaultPartition: setting.int('defaultPartitionId', {
+    optional: true,
+    min: 0,
+    doc: 'The partition for events without that header. Unless set, the `key` header decides.',
+  }),
+};
+
+const COMMON = {
+  security: securitySetting,
+  clientId: setting.string('client.id', { default: 'millrace', doc: "For the brokers' logs and quotas." }),
+  requestTimeoutMs: int('request.timeout.ms', 30_000, 'How long an answer may take.', 1, 2 ** 29),
+  connectTimeoutMs: int('socket.connection.setup.timeout.ms', 10_000, 'How long connecting may take.'),
+  metadataAgeMs: int('metadata.max.age.ms', 300_000, 'How often new topics and partitions are looked for.', 0),
+};
+
+const PRODUCER = {
+  ...COMMON,
+  acks: setting.choice('acks', ['all', '-1', '1', '0'], {
+    optional: true,
+    doc: 'Which replicas must have a record; `all` unless set. 0 counts as 1. Also read as `requiredAcks`.',
+  }),
+  compression: setting.choice('compression.type', CODECS, { default: 'none', doc: 'The codec of record batches.' }),
+  batchBytes: int('batch.size', 256 << 10, 'The most bytes in a record batch, before compression.', 0),
+  maxRequestBytes: int('max.request.size', 1 << 20, 'A larger record goes to the dead-letter directory.'),
+  maxInFlight: int('max.in.flight.requests.per.connection', 5, "How many of a sink's batches may await an answer."),
+};
+
+const ASSIGNORS: Record<string, AssignorName> = { RangeAssignor: 'range', RoundRobinAssignor: 'roundrobin' };
+
+const CONSUMER = {
+  ...COMMON,
+  groupId: setting.string('group.id', { optional: true, doc: '`flume` unless set. Also read as `groupId`.' }),
+  offsetReset: setting.choice('auto.offset.reset', ['earliest', 'latest', 'none'], {
+    optional: true,
+    doc: 'Where a group without an offset starts: a source at `latest`, a channel at `earliest`, unless set.',
+  }),
+  isolation: setting.choice('isolation.level', ['read_uncommitted', 'read_committed'], {
+    default: 'read_uncommitted',
+    doc: 'Whether records of open and aborted transactions are read.',
+  }),
+  assignors: setting.custom(
+    'partition.assignment.strategy',
+    'list',
+    { default: 'RangeAssignor, RoundRobinAssignor', doc: 'Either or both, in order of preference.' },
+    (text, scope, key): AssignorName[] => {
+      const known = text.split(',').flatMap((name) => ASSIGNORS[name.trim().replace(/.*\./, '')] ?? []);
+      if (known.length > 0) return [...new Set(known)];
+      scope.warn(key, 'has no effect: RangeAssignor and RoundRobinAssignor are offered instead.');
+      return Object.values(ASSIGNORS);
+    },
+  ),
+  sessionTimeoutMs: int('session.timeout.ms', 10_000, 'How long after a member dies the others take over.'),
+  heartbeatMs: int('heartbeat.interval.ms', 3000, 'At most a third of the session timeout.'),
+  rebalanceTimeoutMs: int('max.poll.interval.ms', 300_000, 'How long a rebalance waits for members.', 1, 2 ** 30),
+  maxWaitMs: int('fetch.max.wait.ms', 500, 'How long a broker may wait for records.', 0, 2 ** 29),
+  minBytes: int('fetch.min.bytes', 1, 'How many bytes it waits for.', 0),
+  maxBytes: int('fetch.max.bytes', 8 << 20, 'The size of an answer; at most 128 MiB is asked for.', 0),
+  partitionBytes: int('max.partition.fetch.bytes', 1 << 20, 'The same for each partition.', 0),
+  mayCreateTopics: setting.boolean('allow.auto.create.topics', { default: true, doc: 'If the broker allows it.' }),
+  checksCrcs: setting.boolean('check.crcs', { default: true, doc: 'Verify the checksum of each record batch.' }),
+};
+
+export type ClientSettings = Values<typeof COMMON> & { readonly servers: readonly Address[] };
+export type ProducerSettings = ClientSettings & Omit<Values<typeof PRODUCER>, 'acks'> & { readonly acks: number };
+export type ConsumerSettings = ClientSettings &
+  Values<typeof CONSUMER> & {
+    readonly groupId: string;
+    readonly offsetReset: 'earliest' | 'latest' | 'none';
+    readonly isResetChosen: boolean;
+    readonly readCommitted: boolean;
+  };
+
+/** Properties under `prefix`. Each that is not among them is named in a warning. */
+function properties<S extends Settings, T>(
+  prefix: string,
+  settings: S,
+  finish: (values: Values<S>, component: Scope) => T,
+): Setting<T> {
+  const { docs } = setting.group(settings);
+  const known = docs.flatMap(({ key }) => key.split(', '));
+  return {
+    docs: docs.map((row) => ({ ...row, key: row.key.replace(/^|(?<=, )/g, prefix) })),
+    async read(component) {
+      const scope = component.under(prefix);
+      const values = await scope.read(settings);
+      for (const key of scope.keys().filter((key) => !known.includes(key) && !/^(ssl|sasl|security)\./.test(key))) {
+        if (scope.get(key) !== undefined) scope.warn(key, `has no effect.${didYouMean(key, known)}`);
+      }
+      return finish(values, component);
+    },
+  };
+}
+
+export const producerSetting: Setting<Omit<ProducerSettings, 'servers'>> = properties(
+  'kafka.producer.',
+  PRODUCER,
+  (values, scope) => {
+    const older = scope.get('requiredAcks');
+    const [key, acks = 'all'] = values.acks ? ['kafka.producer.acks', values.acks] : ['requiredAcks', older];
+    if (!['all', '-1', '1', '0'].includes(acks)) scope.error(key, `must be all, -1, 1 or 0, not "${acks}".`);
+    if (acks === '0') scope.warn(key, 'is 0, but 1 is used: events leave the agent only when a broker has them.');
+    return { ...values, acks: acks === '0' || acks === '1' ? 1 : -1 };
+  },
+);
+
+export function consumerSetting(
+  defaultReset: (scope: Scope) => 'earliest' | 'latest',
+): Setting<Omit<ConsumerSettings, 'servers'>> {
+  return properties('kafka.consumer.', CONSUMER, (values, scope) => {
+    const [olderGroupId = 'flume', fallback] = [scope.get('groupId'), defaultReset(scope)];
+    return {
+      ...values,
+      groupId: values.groupId ?? olderGroupId,
+      offsetReset: values.offsetReset ?? fallback,
+      isResetChosen: values.offsetReset !== undefined,
+      readCommitted: values.isolation === 'read_committed',
+      heartbeatMs: Math.min(values.heartbeatMs, values.sessionTimeoutMs / 3),
+      maxBytes: Math.min(values.maxBytes, MAX_FETCH_BYTES),
+    };
+  });
+}

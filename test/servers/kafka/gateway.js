@@ -1,0 +1,150 @@
+// Stands in front of every broker and adds what the mock cluster lacks: outages, a size limit, TLS, SASL, old versions.
+import { createHash, createHmac, pbkdf2Sync } from 'node:crypto';
+import { once } from 'node:events';
+import * as net from 'node:net';
+import * as tls from 'node:tls';
+import * as kafka from '#src/protocols/kafka/messages.js';
+import { decode, encode } from '#src/protocols/kafka/wire.js';
+import { BROKERS } from './support.js';
+
+const APIS = Object.values(kafka);
+
+async function* frames(socket) {
+  let held = Buffer.alloc(0);
+  for await (const chunk of socket) {
+    held = Buffer.concat([held, chunk]);
+    while (held.length >= 4 && held.length >= 4 + held.readUInt32BE()) {
+      yield held.subarray(0, 4 + held.readUInt32BE());
+      held = held.subarray(4 + held.readUInt32BE());
+    }
+  }
+}
+
+/** The broker's side of a login. It is sent each message, yields each answer, and returns the last or false. */
+function* login(mechanism, { username, password }) {
+  const first = yield;
+  if (mechanism === 'PLAIN') return first === `\0${username}\0${password}` && '';
+  const [algorithm, size] = mechanism.endsWith('256') ? ['sha256', 32] : ['sha512', 64];
+  const hmac = (key, text) => createHmac(algorithm, key).update(text).digest();
+  const hash = (key) => createHash(algorithm).update(key).digest();
+  const salted = pbkdf2Sync(password, 'salt', 4096, size, algorithm);
+  const [, bare, name, nonce] = /^n,,(n=(.*),r=(.*))$/.exec(first);
+  const challenge = `r=${nonce}more,s=${btoa('salt')},i=4096`;
+  const [final, proof] = (yield challenge).split(',p=');
+  const transcript = [bare, challenge, final].join();
+  const stored = hash(hmac(salted, 'Client Key'));
+  const clientKey = hmac(stored, transcript).map((byte, at) => byte ^ Buffer.from(proof, 'base64')[at]);
+  const isRight = name === username && hash(clientKey).equals(stored);
+  return isRight && `v=${hmac(hmac(salted, 'Server Key'), transcript).toString('base64')}`;
+}
+
+export class Gateway {
+  isDown = false;
+  /** Each `name vN` that was asked for. */
+  requests = new Set();
+  #ports = new Map();
+  #servers = [];
+  #sockets = new Set();
+
+  /** Options: `tls`, `sasl`, `maxMessageBytes`, `refusesCommits`, and `newest`, a version for some requests' names. */
+  static async open(t, options = {}) {
+    const gateway = Object.assign(new Gateway(), { options });
+    t.after(() => {
+      gateway.goDown();
+      for (const server of gateway.#servers) server.close();
+    });
+    const [host, port] = BROKERS.split(',')[0].split(':');
+    const front = await gateway.#front({ host, port });
+    return Object.assign(gateway, { settings: { 'kafka.bootstrap.servers': `${front.host}:${front.port}` } });
+  }
+
+  goDown() {
+    this.isDown = true;
+    for (const socket of this.#sockets) socket.destroy();
+  }
+
+  async #front(broker) {
+    const key = `${broker.host}:${broker.port}`;
+    if (!this.#ports.has(key)) {
+      const serve = (socket) => this.#serve(socket, broker);
+      const server = this.options.tls ? tls.createServer(this.options.tls, serve) : net.createServer(serve);
+      this.#servers.push(server.listen(0, '127.0.0.1'));
+      this.#ports.set(
+        key,
+        once(server, 'listening').then(() => server.address().port),
+      );
+    }
+    return { ...broker, host: '127.0.0.1', port: await this.#ports.get(key) };
+  }
+
+  async #serve(client, { host, port }) {
+    if (this.isDown) return client.destroy();
+    const upstream = net.connect(port, host);
+    for (const socket of [client, upstream]) this.#sockets.add(socket.setNoDelay().on('error', () => {}));
+    const answers = frames(upstream);
+    const session = { isAdmitted: !this.options.sasl };
+    try {
+      for await (const frame of frames(client)) {
+        const { key, version, id, clientId } = decode(kafka.RequestHeader, frame);
+        const api = APIS.find((candidate) => candidate.key === key);
+        this.requests.add(`${api.name} v${version}`);
+        const forward = async () => {
+          upstream.write(frame);
+          return decode(api.response, (await answers.next()).value.subarray(8), version);
+        };
+        const request = decode(api.request, frame.subarray(14 + clientId.length), version);
+        const body = encode(api.response, await this.#answer(api, request, forward, session), version);
+        const header = Buffer.alloc(8);
+        header.writeInt32BE(body.length + 4);
+        header.writeInt32BE(id, 4);
+        client.write(Buffer.concat([header, body]));
+      }
+    } catch {
+      // Like a broker, it hangs up on anything that it does not expect.
+    }
+    for (const socket of [client, upstream]) socket.destroy();
+  }
+
+  async #answer(api, request, forward, session) {
+    const { sasl, maxMessageBytes = Number.POSITIVE_INFINITY, newest = {} } = this.options;
+    if (api === kafka.ApiVersions) {
+      const added = [kafka.SaslHandshake, kafka.SaslAuthenticate, kafka.DescribeConfigs];
+      const apis = [...(await forward()).apis, ...added.map(({ key }) => ({ key, oldest: 0, newest: 1 }))];
+      for (const [name, version] of Object.entries(newest))
+        apis.find(({ key }) => key === APIS.find((api) => api.name === name).key).newest = version;
+      return { error: 0, apis };
+    }
+    if (api === kafka.SaslHandshake) {
+      session.login = login(request.mechanism, sasl);
+      session.login.next();
+      return { error: request.mechanism === sasl.mechanism ? 0 : 33, mechanisms: [sasl.mechanism] };
+    }
+    if (api === kafka.SaslAuthenticate) {
+      const { value, done } = session.login.next(request.token.toString());
+      session.isAdmitted = done && value !== false;
+      return { error: value === false ? 58 : 0, message: '', token: Buffer.from(value || '') };
+    }
+    if (!session.isAdmitted || (api === kafka.OffsetCommit && this.options.refusesCommits)) throw new Error('refused');
+    if (api === kafka.DescribeConfigs) {
+      const flags = { isReadOnly: false, source: 1, isSensitive: false, synonyms: [] };
+      const configs = [{ key: 'max.message.bytes', value: String(maxMessageBytes), ...flags }];
+      return { throttleMs: 0, results: [{ error: 0, message: '', ...request.resources[0], configs }] };
+    }
+    const isTooLarge = ({ records }) => records.length > maxMessageBytes;
+    if (api === kafka.Produce && request.topics.some(({ partitions }) => partitions.some(isTooLarge))) {
+      const refusal = (entry) => ({
+        ...entry,
+        error: isTooLarge(entry) ? 10 : 6,
+        offset: -1,
+        appendTime: -1,
+        logStart: -1,
+      });
+      const topics = request.topics.map(({ topic, partitions }) => ({ topic, partitions: partitions.map(refusal) }));
+      return { topics, throttleMs: 0 };
+    }
+    const response = await forward();
+    if (api === kafka.FindCoordinator && response.error === 0) return this.#front(response);
+    if (api !== kafka.Metadata) return response;
+    return { ...response, brokers: await Promise.all(response.brokers.map((broker) => this.#front(broker))) };
+  }
+}
