@@ -22,6 +22,12 @@ function entriesOf(agent: Scope): Entry[] {
   return agent.keys().map((key) => agent.reading.entries.get(agent.prefix + key) as Entry);
 }
 
+/** In search_replace's replacement, a group of its pattern is written like a placeholder. */
+function namesGroup(name: string, { key }: Entry, { entries }: Reading): boolean {
+  const pattern = key.endsWith('.replaceString') && entries.get(key.replace(/replaceString$/, 'searchPattern'));
+  return pattern ? pattern.value.includes(`(?<${name}>`) : false;
+}
+
 function expand(text: string, entry: Entry, reading: Reading, depth: number): string {
   const { properties, env } = reading.launch;
   if (depth > MAX_NESTING) throw new Error(`its placeholders refer to each other more than ${MAX_NESTING} deep`);
@@ -29,6 +35,7 @@ function expand(text: string, entry: Entry, reading: Reading, depth: number): st
   return text.replace(
     VARIABLE,
     (whole, escaped: string, origin: string | undefined, name: string, fallback?: string) => {
+      if (namesGroup(name, entry, reading)) return whole;
       if (escaped) return whole.slice(1);
       const other = origin ? undefined : reading.entries.get(name);
       if (other) other.used = true;
