@@ -1,5 +1,5 @@
 import { ByteWriter } from '../../native-free/byte-writer.ts';
-import { type Column, type TextColumn, textColumnOf } from './columns.ts';
+import { type Column, overlay, type TextColumn, textColumnOf } from './columns.ts';
 
 export type Headers = Record<string, string>;
 
@@ -146,7 +146,7 @@ export class Batch {
   /** Sets the header on the events that have a value in `column`; the others keep theirs. */
   withColumn(name: string, column: Column): Batch {
     const earlier = this.headers.columns.get(name);
-    const merged = earlier ? textColumnOf(this.count, (index) => column.get(index) ?? earlier.get(index)) : column;
+    const merged = earlier ? overlay(column, earlier, this.count) : column;
     return this.withHeaders({ ...this.headers, columns: new Map(this.headers.columns).set(name, merged) });
   }
 

@@ -186,3 +186,11 @@ export function textColumnOf(count: number, textAt: (index: number) => string | 
   }
   return builder.finish(count);
 }
+
+/** The values of `top`, and those of `below` where it has none. */
+export function overlay(top: Column, below: Column, count: number): Column {
+  if (top instanceof TextColumn ? !top.codes.includes(ABSENT) : !top.values.includes(Number.NaN)) return top;
+  if (top instanceof NumberColumn && below instanceof NumberColumn)
+    return new NumberColumn(top.values.map((value, index) => (Number.isNaN(value) ? below.values[index] : value)));
+  return textColumnOf(count, (index) => top.get(index) ?? below.get(index));
+}
