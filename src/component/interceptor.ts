@@ -1,4 +1,6 @@
-import { definer } from '../config/definition.ts';
+import type { ByteWriter } from '../../native-free/byte-writer.ts';
+import { definer, type Setting } from '../config/definition.ts';
+import { setting } from '../config/settings.ts';
 import type { Batch } from '../event/batch.ts';
 import type { Context } from './context.ts';
 
@@ -9,3 +11,20 @@ export interface Interceptor {
 }
 
 export const defineInterceptor = definer<Context, Interceptor>('interceptor');
+
+export const FILTERED_COUNTER = 'FilteredEventCount';
+export const UNREADABLE_TIME_COUNTER = 'UnreadableTimestampCount';
+
+export function preserveExistingSetting(fallback: boolean): Setting<boolean> {
+  return setting.boolean('preserveExisting', { default: fallback, doc: 'Keep a value that an event already has.' });
+}
+
+/** The batch less the events at `indexes`, which ascend. */
+export function without(batch: Batch, indexes: readonly number[], scratch?: ByteWriter): Batch {
+  const kept = new Uint32Array(batch.count - indexes.length);
+  for (let index = 0, skipped = 0; index < batch.count; index++) {
+    if (skipped < indexes.length && indexes[skipped] === index) skipped++;
+    else kept[index - skipped] = index;
+  }
+  return batch.select(kept, scratch);
+}

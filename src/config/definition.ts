@@ -71,6 +71,14 @@ export function definer<Context, Instance>(kind: Kind) {
   ): typeof definition & Definition<S> => ({ ...definition, kind });
 }
 
+const BUILT_IN = new URL('../', import.meta.url).href;
+let pluginHooks: Promise<void> | undefined;
+
 export async function importDefinition<D extends Definition = Definition>(moduleUrl: string): Promise<D> {
+  if (!moduleUrl.startsWith(BUILT_IN)) {
+    // The hooks cost a thread, so only a thread that loads a plugin gets them.
+    pluginHooks ??= import('node:module').then(({ register }) => register('./plugin-hooks.js', import.meta.url));
+    await pluginHooks;
+  }
   return (await import(moduleUrl)).default;
 }

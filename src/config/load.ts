@@ -3,6 +3,7 @@ import { readFlow } from './flow.ts';
 import { applyConfigFilters, resolveVariables } from './placeholders.ts';
 import { didYouMean, Problems } from './problems.ts';
 import { type Entries, readProperties } from './properties.ts';
+import { warnOfUnusedMappings } from './resolve-type.ts';
 import { type Reading, Scope } from './scope.ts';
 import type { Launch, Topology } from './topology.ts';
 
@@ -50,6 +51,7 @@ async function readAgent(reading: Reading): Promise<Topology | undefined> {
   resolveVariables(agent);
   await applyConfigFilters(agent);
   const topology: Topology = { launch, settings: await agent.read(agentSettings), ...(await readFlow(agent)) };
+  warnOfUnusedMappings(agent);
   agent.warnOfUnused('an agent');
   reportStrayKeys(reading);
   if (problems.errorCount > 0) return undefined;

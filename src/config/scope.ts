@@ -1,4 +1,5 @@
-import { type Definition, importDefinition, type Kind, type Settings, type Spec, type Values } from './definition.ts';
+import { messageOf } from '../errors.ts';
+import type { Kind, Settings, Spec, Values } from './definition.ts';
 import { didYouMean, type Problems } from './problems.ts';
 import type { Entries, Entry } from './properties.ts';
 import { resolveType } from './resolve-type.ts';
@@ -100,14 +101,20 @@ export class Scope {
     const scope = this.under(prefix);
     const type = this.get(typeKey) ?? defaultType;
     if (type === undefined) this.missing(typeKey);
-    const moduleUrl = type && resolveType(kind, type, this, typeKey);
-    if (!moduleUrl) {
+    const resolved = type && (await resolveType(kind, type, this, typeKey));
+    if (!resolved) {
       scope.useAll();
       return undefined;
     }
-    const definition: Definition = await importDefinition(moduleUrl);
+    const { moduleUrl, definition } = resolved;
     const settings = await scope.read(definition.settings);
-    this.reading.checks.push((topology) => definition.check?.(settings, scope, topology));
+    this.reading.checks.push(async (topology) => {
+      try {
+        await definition.check?.(settings, scope, topology);
+      } catch (error) {
+        this.error(typeKey, `names ${type}, whose check failed: ${messageOf(error)}`);
+      }
+    });
     return { kind, type: definition.type, name: scope.prefix.split('.').at(-2) ?? '', moduleUrl, settings };
   }
 

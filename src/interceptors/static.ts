@@ -1,4 +1,4 @@
-import { defineInterceptor } from '../component/interceptor.ts';
+import { defineInterceptor, preserveExistingSetting } from '../component/interceptor.ts';
 import { setting } from '../config/settings.ts';
 
 export default defineInterceptor({
@@ -8,10 +8,7 @@ export default defineInterceptor({
   settings: {
     key: setting.string('key', { default: 'key', doc: "The header's name." }),
     value: setting.string('value', { default: 'value', doc: 'Its value.' }),
-    preserveExisting: setting.boolean('preserveExisting', {
-      default: true,
-      doc: 'Keep a value that an event already has.',
-    }),
+    preserveExisting: preserveExistingSetting(true),
   },
   create: ({ key, value, preserveExisting }) => ({
     intercept: (batch) => (preserveExisting ? batch.withDefault(key, value) : batch.withHeader(key, value)),

@@ -2,7 +2,6 @@ import { defineProcessor, penaltyMs } from '../component/processor.ts';
 import type { Setting } from '../config/definition.ts';
 import { didYouMean } from '../config/problems.ts';
 import { setting } from '../config/settings.ts';
-import type { SinkNode } from '../config/topology.ts';
 
 const prioritySetting = (sink: string) =>
   setting.int(`priority.${sink}`, {
@@ -34,11 +33,10 @@ export default defineProcessor({
       doc: 'The longest that a failed sink is left alone, in milliseconds.',
     }),
   },
-  check({ priorities }, scope, topology) {
-    const groupName = scope.prefix.split('.').at(-3);
-    const members: SinkNode[] = topology.sinks.filter(({ group }) => group?.name === groupName);
+  check(settings, scope, topology) {
+    const members = topology.sinks.filter(({ group }) => group?.processor.settings === settings);
     const names = members.map(({ name }) => name);
-    for (const sink of priorities.keys()) {
+    for (const sink of settings.priorities.keys()) {
       if (!names.includes(sink))
         scope.warn(`priority.${sink}`, `is ignored, as ${sink} is not in the group.${didYouMean(sink, names)}`);
     }

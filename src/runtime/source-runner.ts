@@ -6,12 +6,17 @@ import { ChannelWriter } from './channel-writer.ts';
 import { createComponent } from './context.ts';
 import { FanOut } from './fan-out.ts';
 import type { SourcePlan, SourceRunner } from './plan.ts';
+import { shieldInterceptor, shieldSelector } from './shield.ts';
 import { SourceOutput } from './source-output.ts';
 
 export async function startRunner({ node, links, cursors }: SourcePlan, context: Context): Promise<SourceRunner> {
-  const interceptors = await Promise.all(node.interceptors.map((spec) => createComponent<Interceptor>(spec, context)));
+  const interceptors = await Promise.all(
+    node.interceptors.map(async (spec) =>
+      shieldInterceptor(await createComponent<Interceptor>(spec, context), spec, context),
+    ),
+  );
   const selectorContext: SelectorContext = { ...context, channels: node.channels };
-  const selector = await createComponent<Selector>(node.selector, selectorContext);
+  const selector = shieldSelector(await createComponent<Selector>(node.selector, selectorContext), selectorContext);
   const writers = links.map((link) => new ChannelWriter(link, node.name, context.meter));
   const output = new SourceOutput(new FanOut(writers, interceptors, selector, context), context);
   const sourceContext: SourceContext = { ...context, output, cursors };

@@ -1,4 +1,5 @@
-import { defineSelector } from '../component/selector.ts';
+import { defineSelector, sourceChannels } from '../component/selector.ts';
+import { didYouMean } from '../config/problems.ts';
 import { setting } from '../config/settings.ts';
 
 export default defineSelector({
@@ -7,6 +8,11 @@ export default defineSelector({
   summary: 'Gives every event to every channel of the source.',
   settings: {
     optional: setting.list('optional', { default: '', doc: 'Channels that miss events while they are full.' }),
+  },
+  check(settings, scope, topology) {
+    const channels = sourceChannels(settings, topology);
+    for (const name of settings.optional.filter((other) => !channels.includes(other)))
+      scope.warn('optional', `names ${name}, which is not one of the source's channels.${didYouMean(name, channels)}`);
   },
   create: ({ optional }, { channels }) => ({
     route: (batch) => channels.map((channel) => ({ channel, batch, optional: optional.includes(channel) })),

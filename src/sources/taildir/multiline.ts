@@ -1,6 +1,8 @@
 import type { Values } from '../../config/definition.ts';
+import { patternSetting } from '../../config/pattern-setting.ts';
 import { setting } from '../../config/settings.ts';
 import { Batch } from '../../event/batch.ts';
+import { findMatches } from '../../event/body-texts.ts';
 import { type Lines, MAX_LINE_BYTES } from '../../event/lines.ts';
 
 export const multilineSettings = {
@@ -8,7 +10,7 @@ export const multilineSettings = {
     default: false,
     doc: 'Join lines into records, such as a message and its stack trace.',
   }),
-  pattern: setting.regex('multilinePattern', { default: '^\\s', doc: 'Looked for in each line.' }),
+  pattern: patternSetting('multilinePattern', { default: '^\\s', testOnly: true, doc: 'Looked for in each line.' }),
   joinsMatches: setting.boolean('multilinePatternMatched', {
     default: true,
     doc: 'Whether the lines that match are joined to a neighbour, or those that do not.',
@@ -38,12 +40,13 @@ export type Multiline = Values<typeof multilineSettings>;
  * Joins lines into records. Their line feeds stay where they are, so this only drops offsets. Unless `isLast`, the
  * record that may still grow is left out, to be read again.
  */
-export function joinRecords(lines: Lines, rules: Multiline, isLast: boolean): Lines | undefined {
+export function joinRecords(lines: Lines, rules: Multiline, isLast: boolean, onRunaway: () => void): Lines | undefined {
   const { data, offsets, count } = lines.batch;
+  const matches = new Uint8Array(count);
+  findMatches(lines.batch, rules.pattern, matches, onRunaway);
   const starts = [0];
   for (let line = 0; line < count; line++) {
-    const isJoined =
-      rules.pattern.test(data.toString('utf8', offsets[line], offsets[line + 1] - 1)) === rules.joinsMatches;
+    const isJoined = (matches[line] === 1) === rules.joinsMatches;
     if (rules.joinsTo === 'previous' && !isJoined && line > starts[starts.length - 1]) starts.push(line);
     const start = starts[starts.length - 1];
     const isFull = line + 1 - start >= rules.maxLines || offsets[line + 1] - offsets[start] >= rules.maxBytes;

@@ -47,8 +47,10 @@ export class TailReader {
   readonly #window = new FileWindow();
   readonly #splitter = new LineSplitter();
   readonly #multiline: Multiline | undefined;
+  readonly #onRunaway: () => void;
 
-  constructor(multiline: Multiline | undefined) {
+  constructor(multiline: Multiline | undefined, onRunaway: () => void) {
+    this.#onRunaway = onRunaway;
     this.#multiline = multiline;
   }
 
@@ -88,7 +90,7 @@ export class TailReader {
     const raw = this.#splitter.next(bytes, start, endsLine);
     if (!raw) return undefined;
     const lines = { ...raw, batch: this.#splitter.withoutCarriageReturns(raw.batch) };
-    return this.#multiline ? joinRecords(lines, this.#multiline, endsRecord) : lines;
+    return this.#multiline ? joinRecords(lines, this.#multiline, endsRecord, this.#onRunaway) : lines;
   }
 
   /** Reading stops at a zero byte that may yet change, and at a hole. Other zeros are data. */

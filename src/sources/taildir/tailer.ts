@@ -1,6 +1,7 @@
 import { fstatSync } from 'node:fs';
 import { monotonicMs } from '../../../native-free/clock.ts';
 import { Doorbell } from '../../../native-free/doorbell.ts';
+import { reportRunaway } from '../../component/runaway.ts';
 import type { SourceContext } from '../../component/source.ts';
 import { codeOf, messageOf } from '../../errors.ts';
 import { type Batch, EMPTY_BATCH } from '../../event/batch.ts';
@@ -55,7 +56,9 @@ export class Tailer {
     this.#positions = positions;
     this.#context = context;
     this.#tracker = new Tracker(settings, positions, context);
-    this.#reader = new TailReader(settings.multiline.enabled ? settings.multiline : undefined);
+    this.#reader = new TailReader(settings.multiline.enabled ? settings.multiline : undefined, () =>
+      reportRunaway(context, settings.multiline.pattern, 'counts as not matching'),
+    );
     this.#work = new Doorbell(context.stopping);
     this.#scanHint = new Doorbell(context.stopping);
     this.#tracker.scan(skipToEnd);

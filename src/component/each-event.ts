@@ -1,0 +1,72 @@
+// For plugins that would rather see one event at a time than a batch.
+import { messageOf } from '../errors.ts';
+import type { Batch, Event } from '../event/batch.ts';
+import { BatchBuilder, type EventInit } from '../event/builder.ts';
+import type { Context, DeadLetter } from './context.ts';
+import type { Interceptor } from './interceptor.ts';
+import { Routes, type Selector, type SelectorContext } from './selector.ts';
+
+/** Calls `visit` for each index. The events for which it throws go to the dead-letter directory. */
+export function visitOrSetAside(batch: Batch, context: Context, culprit: string, visit: (index: number) => void): void {
+  const letters: DeadLetter[] = [];
+  for (let index = 0; index < batch.count; index++) {
+    try {
+      visit(index);
+    } catch (error) {
+      letters.push({ event: batch.event(index), reason: `${culprit} failed: ${messageOf(error)}` });
+    }
+  }
+  context.deadLetter(letters);
+}
+
+/** Throws for a promise, whose rejection would otherwise end the thread. */
+export function synchronous<T>(result: T): T {
+  if (!(result instanceof Promise)) return result;
+  result.catch(() => {});
+  throw new TypeError('it returned a promise, but must not be async');
+}
+
+/** Plugins are often untyped, and the builder must not be left with half an event. */
+export function checkedEvent({ headers = {}, body }: EventInit): EventInit {
+  if (typeof body !== 'string' && !(body instanceof Uint8Array))
+    throw new TypeError('a body must be a string or bytes');
+  const present = Object.entries(headers).filter(([, value]) => value !== undefined && value !== null);
+  return { headers: Object.fromEntries(present.map(([name, value]) => [name, String(value)])), body };
+}
+
+/** `change` gets a copy of each event and returns what goes on: an event, several, or null for none. */
+export function interceptEach(
+  context: Context,
+  change: (event: Event) => EventInit | readonly EventInit[] | null,
+): Interceptor {
+  const builder = new BatchBuilder();
+  return {
+    intercept(batch) {
+      visitOrSetAside(batch, context, 'the interceptor', (index) => {
+        const result = synchronous(change({ headers: batch.headersOf(index), body: Buffer.from(batch.body(index)) }));
+        // A forgotten `return` must not drop every event.
+        if (result === undefined) throw new TypeError('it returned nothing; return the event, or null to drop it');
+        for (const event of [result ?? []].flat().map(checkedEvent)) builder.add(event);
+      });
+      return builder.finish();
+    },
+  };
+}
+
+/** `choose` names the channel, or the channels, of each event. All are required. */
+export function routeEach(context: SelectorContext, choose: (event: Event) => string | readonly string[]): Selector {
+  const { channels } = context;
+  const routes = new Routes(channels);
+  return {
+    route(batch) {
+      routes.start(batch);
+      visitOrSetAside(batch, context, 'the selector', (index) => {
+        const names = [...new Set([synchronous(choose(batch.event(index)))].flat())];
+        for (const name of names)
+          if (!channels.includes(name)) throw new Error(`${name} is not one of the source's channels`);
+        for (const name of names) routes.add(channels.indexOf(name), index, false);
+      });
+      return routes.finish();
+    },
+  };
+}

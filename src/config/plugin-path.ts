@@ -1,0 +1,61 @@
+// Where a plugin's module lies.
+import { readdirSync, statSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { dirname, join, resolve } from 'node:path';
+import { fileURLToPath, pathToFileURL } from 'node:url';
+import { resolve as resolveImport } from 'import-meta-resolve';
+import type { Launch } from './topology.ts';
+
+const INSTALL_DIR = fileURLToPath(new URL('../../../', import.meta.url));
+const PACKAGE_NAME = /^(@[\w.-]+\/)?\w[\w.-]*(\/[\w./-]+)?$/;
+
+const statOf = (path: string) => {
+  try {
+    return statSync(path);
+  } catch {
+    return undefined;
+  }
+};
+
+/** The plugins.d directories, and the places that a relative path or a package is looked for from. */
+export function pluginRoots({ confFile, pluginsPath, env }: Launch): { pluginDirs: string[]; bases: string[] } {
+  const confDir = dirname(resolve(confFile));
+  const usual = [confDir, env.FLUME_HOME || INSTALL_DIR].map((home) => join(home, 'plugins.d'));
+  const pluginDirs = (pluginsPath.length > 0 ? pluginsPath : usual).filter((path) => statOf(path)?.isDirectory());
+  return { pluginDirs, bases: [...new Set([confDir, process.cwd(), ...pluginDirs])] };
+}
+
+function importedFrom(directory: string, specifier: string): string[] {
+  try {
+    return [fileURLToPath(resolveImport(specifier, pathToFileURL(join(directory, '/')).href))];
+  } catch {
+    return [];
+  }
+}
+
+/** A folder's own package, whether that has `exports` or `main`, or its index. */
+function entriesOf(folder: string, name: string): string[] {
+  try {
+    return [...importedFrom(folder, name), createRequire(import.meta.url).resolve(folder)];
+  } catch {
+    return importedFrom(folder, name);
+  }
+}
+
+/** The URL of the file or package that `type` names, if there is one. */
+export function findPlugin(type: string, isFile: boolean, launch: Launch): string | undefined {
+  const { pluginDirs, bases } = pluginRoots(launch);
+  // Flume keeps each plugin in a folder of its own, with its code in lib.
+  const folders = pluginDirs.flatMap((dir) =>
+    readdirSync(dir)
+      .sort()
+      .flatMap((name) => [join(dir, name), join(dir, name, 'lib')]),
+  );
+  const candidates = isFile ? [...bases, ...folders].map((base) => resolve(base, type)) : [];
+  if (PACKAGE_NAME.test(type)) {
+    candidates.push(...bases.flatMap((base) => importedFrom(base, type)));
+    for (const dir of pluginDirs) candidates.push(...entriesOf(join(dir, type), type));
+  }
+  const path = candidates.find((candidate) => statOf(candidate)?.isFile());
+  return path && pathToFileURL(path).href;
+}

@@ -1,0 +1,134 @@
+// An agent inside a Node program, like the EmbeddedAgent of Flume's SDK.
+import { randomUUID } from 'node:crypto';
+import { homedir } from 'node:os';
+import { BroadcastChannel } from 'node:worker_threads';
+import { monotonicMs } from '../../native-free/clock.ts';
+import { checkedEvent } from '../component/each-event.ts';
+import { ChannelFullError } from '../component/source.ts';
+import type { Launch } from '../config/topology.ts';
+import { batchOf, type EventInit } from '../event/builder.ts';
+import { encodeBatch } from '../event/encoding.ts';
+import { type Level, Log } from '../observe/log.ts';
+import type { Agent } from '../runtime/agent.ts';
+import { finishesBy } from '../runtime/pace.ts';
+import { type EmbeddedProperties, entriesOf } from './properties.ts';
+import type { PutAnswer, PutRequest } from './source.ts';
+
+export type { EmbeddedProperties };
+
+export interface EmbeddedOptions {
+  /** Of what goes to standard error; `warn` unless set. */
+  readonly logLevel?: Level;
+  /** plugins.d directories. */
+  readonly pluginsPath?: readonly string[];
+}
+
+/** One channel and its sinks, on worker threads. The process stays alive until `stop` is called. */
+export class EmbeddedAgent {
+  readonly #agent: Agent;
+  readonly #line: BroadcastChannel;
+  readonly #waiting = new Map<number, { resolve(): void; reject(error: Error): void }>();
+  #allAnswered: Promise<void> = Promise.resolve();
+  #lastId = 0;
+  #hasListened = false;
+  #stopped: Promise<void> | undefined;
+
+  private constructor(agent: Agent, address: string) {
+    this.#agent = agent;
+    this.#line = new BroadcastChannel(address);
+    this.#line.onmessage = (message) => this.#onAnswer((message as { data: PutAnswer }).data);
+  }
+
+  /** Rejects with every mistake in `properties`, or with the reason why a component cannot start. */
+  static async start(
+    name: string,
+    properties: EmbeddedProperties,
+    options: EmbeddedOptions = {},
+  ): Promise<EmbeddedAgent> {
+    if (!/^[^.\s]+$/.test(name)) throw new TypeError("An agent's name must have no dots or blanks.");
+    // Plugins import this package too, and have no use for the supervisor.
+    const [{ loadAgent }, { LogWriter }, { Agent }] = await Promise.all([
+      import('../config/load.ts'),
+      import('../observe/log-writer.ts'),
+      import('../runtime/agent.ts'),
+    ]);
+    const launch: Launch = {
+      agentName: name,
+      confFile: 'embedded agent',
+      confDir: undefined,
+      pluginsPath: options.pluginsPath ?? [],
+      properties: {},
+      env: { ...process.env },
+      home: homedir(),
+      checkOnly: false,
+    };
+    const address = randomUUID();
+    const { topology, problems, secrets } = await loadAgent(launch, entriesOf(name, properties, address));
+    const writer = new LogWriter(options.logLevel ?? 'warn', [process.stderr]);
+    writer.mask.add(secrets);
+    const texts = problems.describe().map(({ text }) => text);
+    if (!topology) throw new Error(writer.mask.apply(texts.join('\n')));
+    for (const text of texts) new Log(writer, name).warn(text);
+
+    const embedded = new EmbeddedAgent(new Agent(topology, writer), address);
+    await embedded.#agent.start().catch((error) => {
+      embedded.#line.close();
+      throw new Error(writer.mask.apply(error.message));
+    });
+    return embedded;
+  }
+
+  put(event: EventInit): Promise<void> {
+    return this.putAll([event]);
+  }
+
+  /** Resolves when all are in the channel, synced if it is durable. After a `ChannelFullError`, try them again. */
+  putAll(events: Iterable<EventInit>): Promise<void> {
+    const put = new Promise<void>((resolve, reject) => {
+      if (this.#stopped) throw new Error('the agent has been stopped');
+      const request: PutRequest = {
+        id: ++this.#lastId,
+        encoded: encodeBatch(batchOf(Array.from(events, checkedEvent))),
+      };
+      this.#waiting.set(request.id, { resolve, reject });
+      this.#line.postMessage(request);
+    });
+    this.#allAnswered = Promise.allSettled([this.#allAnswered, put]).then(() => {});
+    // A promise of its own, so that a refusal which the caller ignores is still reported.
+    return put.then();
+  }
+
+  /** The counters of the source, the sinks and a durable channel, by their names. */
+  counters(): Record<string, Record<string, number>> {
+    return Object.fromEntries(this.#agent.components.map(({ node, meter }) => [node.name, meter.read().counters]));
+  }
+
+  /** Waits for the puts that are under way, lets the sinks drain a memory channel, and ends the threads. */
+  stop(): Promise<void> {
+    const deadlineMs = monotonicMs() + this.#agent.topology.settings.shutdownSeconds * 1000;
+    this.#stopped ??= finishesBy(this.#allAnswered, deadlineMs)
+      .then(() => this.#agent.stop())
+      .finally(() => {
+        this.#line.close();
+        this.#giveUp('the agent stopped');
+      });
+    return this.#stopped;
+  }
+
+  #onAnswer(answer: PutAnswer): void {
+    if (answer === 'listening') {
+      if (this.#hasListened) this.#giveUp("the agent's source was restarted");
+      this.#hasListened = true;
+      return;
+    }
+    const put = this.#waiting.get(answer.id);
+    this.#waiting.delete(answer.id);
+    if (answer.error === undefined) put?.resolve();
+    else put?.reject(answer.isFull ? new ChannelFullError(answer.error) : new Error(answer.error));
+  }
+
+  #giveUp(cause: string): void {
+    for (const { reject } of this.#waiting.values()) reject(new Error(`${cause} before it confirmed these events`));
+    this.#waiting.clear();
+  }
+}

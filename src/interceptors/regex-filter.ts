@@ -1,0 +1,39 @@
+import { ByteWriter } from '../../native-free/byte-writer.ts';
+import { withRoom } from '../../native-free/bytes.ts';
+import { defineInterceptor, FILTERED_COUNTER } from '../component/interceptor.ts';
+import { reportRunaway } from '../component/runaway.ts';
+import { patternSetting } from '../config/pattern-setting.ts';
+import { setting } from '../config/settings.ts';
+import { findMatches } from '../event/body-texts.ts';
+
+export default defineInterceptor({
+  type: 'regex_filter',
+  aliases: ['org.apache.flume.interceptor.RegexFilteringInterceptor$Builder'],
+  summary: 'Keeps, or drops, the events in whose body a pattern is found.',
+  settings: {
+    pattern: patternSetting('regex', { default: '.*', testOnly: true, doc: 'Looked for anywhere in the body.' }),
+    exclude: setting.boolean('excludeEvents', { default: false, doc: 'Drop the events that match, not the others.' }),
+  },
+  create({ pattern, exclude }, context) {
+    const filtered = context.meter.counter(FILTERED_COUNTER);
+    const scratch = new ByteWriter(0);
+    const wanted = exclude ? 0 : 1;
+    let flags = new Uint8Array(0);
+    let kept: Uint32Array = new Uint32Array(0);
+    const keepRunaway = (index: number): void => {
+      flags[index] = wanted;
+      reportRunaway(context, pattern, 'is kept');
+    };
+    return {
+      intercept(batch) {
+        kept = withRoom(kept, batch.count);
+        if (flags.length < kept.length) flags = new Uint8Array(kept.length);
+        findMatches(batch, pattern, flags, keepRunaway);
+        let count = 0;
+        for (let index = 0; index < batch.count; index++) if (flags[index] === wanted) kept[count++] = index;
+        filtered.add(batch.count - count);
+        return batch.select(kept.subarray(0, count), scratch);
+      },
+    };
+  },
+});

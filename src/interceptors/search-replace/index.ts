@@ -1,0 +1,44 @@
+import { parseReplacement } from '../../../native-free/java-regex/replacement.ts';
+import type { DeadLetter } from '../../component/context.ts';
+import { defineInterceptor, without } from '../../component/interceptor.ts';
+import { reportRunaway } from '../../component/runaway.ts';
+import { charsetSetting, loadCharset, UTF_8 } from '../../config/charset.ts';
+import { patternSetting } from '../../config/pattern-setting.ts';
+import { setting } from '../../config/settings.ts';
+import { messageOf } from '../../errors.ts';
+import { Replacer } from './replacer.ts';
+
+export default defineInterceptor({
+  type: 'search_replace',
+  aliases: ['org.apache.flume.interceptor.SearchAndReplaceInterceptor$Builder'],
+  summary: 'Replaces every match of a pattern in the body.',
+  settings: {
+    pattern: patternSetting('searchPattern', { doc: 'What to replace.' }),
+    replacement: setting.string('replaceString', { default: '', doc: `\`$1\` and \`\${name}\` stand for groups.` }),
+    charset: charsetSetting('charset', { default: UTF_8, doc: 'Of the bodies.' }),
+  },
+  check({ pattern, replacement }, scope) {
+    try {
+      parseReplacement(replacement, pattern);
+    } catch (error) {
+      scope.error('replaceString', `is not a usable replacement: ${messageOf(error)}`);
+    }
+  },
+  async create({ pattern, replacement, charset }, context) {
+    const parts = parseReplacement(replacement, pattern);
+    const replacer = new Replacer(pattern, parts, await loadCharset(charset), charset === UTF_8);
+    return {
+      intercept(batch) {
+        // Such an event must not go on as it is: the pattern may be there to mask a secret.
+        const runaways = new Map<number, DeadLetter>();
+        const replaced = replacer.apply(batch, (index) => {
+          const reason = reportRunaway(context, pattern, 'goes to the dead-letter directory');
+          runaways.set(index, { event: batch.event(index), reason });
+        });
+        if (runaways.size === 0) return replaced;
+        context.deadLetter([...runaways.values()]);
+        return without(replaced, [...runaways.keys()]);
+      },
+    };
+  },
+});
