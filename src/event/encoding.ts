@@ -53,11 +53,14 @@ function writeBytes(sections: Sections, source: Uint8Array): void {
 function writeRebased(sections: Sections, source: Uint32Array, base: number): void {
   const target = sections.words(source.length + (source.length & 1));
   if (source.length > 0) target[target.length - 1] = 0;
-  for (let at = 0; at < source.length; at++) target[at] = source[at] === ABSENT ? ABSENT : source[at] - base;
+  if (base === 0) target.set(source);
+  else for (let at = 0; at < source.length; at++) target[at] = source[at] === ABSENT ? ABSENT : source[at] - base;
 }
 
 /** The entries that a text column's events use: a slice need not carry those of the whole. */
 function usedEntries({ codes, offsets }: TextColumn): { firstCode: number; offsets: Uint32Array } {
+  // Entries that cost less than a byte an event are not worth the search.
+  if (offsets.byteLength + offsets[offsets.length - 1] - offsets[0] < codes.length) return { firstCode: 0, offsets };
   let first = offsets.length - 1;
   let end = 0;
   for (let at = 0; at < codes.length; at++) {
