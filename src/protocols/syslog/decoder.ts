@@ -2,7 +2,7 @@
 import { ByteWriter } from '../../../native-free/byte-writer.ts';
 import { LINE_FEED, withRoom } from '../../../native-free/bytes.ts';
 import { Batch, NO_HEADERS } from '../../event/batch.ts';
-import { type Column, NumberColumnBuilder, TextColumn, TextColumnBuilder, textColumnOf } from '../../event/columns.ts';
+import { type Column, NumberColumn, TextColumn, TextColumnBuilder, textColumnOf } from '../../event/columns.ts';
 import type { MessageTarget, Piece } from './framer.ts';
 import { NONE, SyslogHeader } from './header.ts';
 
@@ -24,29 +24,13 @@ const STATUS = 'flume.syslog.status';
 const STAGING_BYTES = 320 << 10;
 const [DASH] = Buffer.from('-');
 
-/** Each number up to the largest priority, as the entry with that code. */
+/** Each number up to the largest priority, as the entry with that code. As an unsigned word, `NONE` is `ABSENT`. */
 const NUMERALS = textColumnOf(1000, String);
 
-/** A column of small numbers, which needs no text of its own. */
-class NumeralColumnBuilder {
-  #codes: Uint32Array = new Uint32Array(1024);
-  #largest = NONE;
-
-  /** Every event must be set, if only to `NONE`. */
-  set(index: number, value: number): void {
-    if (index === this.#codes.length) this.#codes = withRoom(this.#codes, index + 1);
-    // As an unsigned word, `NONE` is `ABSENT`.
-    this.#codes[index] = value;
-    if (value > this.#largest) this.#largest = value;
-  }
-
-  /** Undefined if no event has a value. */
-  take(count: number): TextColumn | undefined {
-    const entries = this.#largest + 1;
-    this.#largest = NONE;
-    if (entries === 0) return undefined;
-    return new TextColumn(this.#codes.subarray(0, count), NUMERALS.offsets.subarray(0, entries + 1), NUMERALS.data);
-  }
+/** `bound` is no less than any of the numbers, or `NONE` if no event has one. */
+function numeralColumn(numbers: Uint32Array, count: number, bound: number): TextColumn | undefined {
+  if (bound === NONE) return undefined;
+  return new TextColumn(numbers.subarray(0, count), NUMERALS.offsets.subarray(0, bound + 2), NUMERALS.data);
 }
 
 /** Stage bytes and add the messages in them, as often as wanted and from any sender; then finish. */
@@ -62,11 +46,13 @@ export class SyslogDecoder implements MessageTarget {
   readonly #data = new ByteWriter(0);
   #offsets: Uint32Array = new Uint32Array(1024);
   #nowMs = 0;
-  readonly #facilities = new NumeralColumnBuilder();
-  readonly #severities = new NumeralColumnBuilder();
-  readonly #priorities = new NumeralColumnBuilder();
-  readonly #versions = new NumeralColumnBuilder();
-  readonly #times = new NumberColumnBuilder();
+  #facilities: Uint32Array = new Uint32Array(1024);
+  #severities: Uint32Array = new Uint32Array(1024);
+  #priorities: Uint32Array = new Uint32Array(1024);
+  #versions: Uint32Array = new Uint32Array(1024);
+  #times: Float64Array = new Float64Array(1024);
+  #largestPriority = 0;
+  #largestVersion = NONE;
   readonly #hosts = new TextColumnBuilder();
   readonly #statuses = new TextColumnBuilder();
 
@@ -101,30 +87,29 @@ export class SyslogDecoder implements MessageTarget {
   add(start: number, end: number, piece: Piece): void {
     const header = this.#header;
     const data = this.#data;
-    const index = this.count;
+    const index = this.count++;
+    if (this.count === this.#offsets.length) this.#grow();
+    const bytes = data.reserve(end - start + 1);
     // A message of RFC 3164 without a host has its tag there, such as `sshd[411]:`, which must stay in the body.
     const hasHeader =
       piece !== 'rest' &&
-      header.read(data.buffer, start, end) &&
+      header.read(bytes, start, end) &&
       (header.hostIsPlain || header.version !== NONE || this.#isMultiport);
-    const isValid = hasHeader || (piece !== 'rest' && header.priority !== NONE && !this.#isMultiport);
-    const otherwise = this.#isMultiport ? NONE : 0;
-    this.#facilities.set(index, isValid ? header.priority >> 3 : otherwise);
-    this.#severities.set(index, isValid ? header.priority & 7 : otherwise);
-    this.#priorities.set(index, hasHeader ? header.priority : NONE);
-    this.#versions.set(index, hasHeader ? header.version : NONE);
-    if (hasHeader) this.#addTimeAndHost(index);
-    if (!isValid || piece === 'head') this.#flag(index, isValid, piece);
+    let bodyStart = start;
+    if (hasHeader) {
+      this.#addHeader(index, bytes);
+      if (piece === 'head') this.#flag(index, true, piece);
+      const { keepFields } = this.#options;
+      if (keepFields !== 'all' && header.hostEnd + 1 < end) {
+        if (keepFields.length > 0) this.#addFields(keepFields, start);
+        bodyStart = header.hostEnd + 1;
+      }
+    } else this.#addWithoutHeader(index, piece);
 
-    const { keepFields } = this.#options;
-    if (!hasHeader || keepFields === 'all' || header.hostEnd + 1 === end) data.repeat(start, end);
-    else {
-      if (keepFields.length > 0) this.#addFields(keepFields, start);
-      data.repeat(header.hostEnd + 1, end);
-    }
-    data.byte(LINE_FEED);
-    if (++this.count === this.#offsets.length) this.#offsets = withRoom(this.#offsets, this.count + 1);
-    this.#offsets[this.count] = data.length;
+    const bodyEnd = data.length + end - bodyStart;
+    bytes.copyWithin(data.length, bodyStart, end);
+    bytes[bodyEnd] = LINE_FEED;
+    this.#offsets[index + 1] = data.length = bodyEnd + 1;
   }
 
   /** The batch is valid until the next `stage`. */
@@ -134,14 +119,15 @@ export class SyslogDecoder implements MessageTarget {
     const include = (name: string, column: Column | undefined): void => {
       if (column) columns.set(name, column);
     };
-    include('Facility', this.#facilities.take(count));
-    include('Severity', this.#severities.take(count));
-    include(this.#isMultiport ? 'Priority' : 'priority', this.#priorities.take(count));
-    include(this.#isMultiport ? 'Version' : 'version', this.#versions.take(count));
-    include('timestamp', this.#times.finish(count));
+    include('Facility', numeralColumn(this.#facilities, count, this.#largestPriority >> 3));
+    include('Severity', numeralColumn(this.#severities, count, 7));
+    include(this.#isMultiport ? 'Priority' : 'priority', numeralColumn(this.#priorities, count, this.#largestPriority));
+    include(this.#isMultiport ? 'Version' : 'version', numeralColumn(this.#versions, count, this.#largestVersion));
+    include('timestamp', new NumberColumn(this.#times.subarray(0, count)));
     include('host', this.#hosts.finish(count));
     if (this.invalidCount + this.incompleteCount > 0) include(STATUS, this.#statuses.finish(count));
-    this.#times.reset();
+    this.#largestPriority = 0;
+    this.#largestVersion = NONE;
     this.#hosts.reset();
     this.#statuses.reset();
     this.count = this.invalidCount = this.incompleteCount = 0;
@@ -155,10 +141,39 @@ export class SyslogDecoder implements MessageTarget {
     for (let index = 0; index <= this.count; index++) this.#offsets[index] += distance;
   }
 
-  #addTimeAndHost(index: number): void {
-    const { timeMs, hostStart, hostEnd, hostIsPlain } = this.#header;
-    const bytes = this.#data.buffer;
-    this.#times.set(index, this.#isMultiport && Number.isNaN(timeMs) ? this.#nowMs : timeMs);
+  #grow(): void {
+    const length = this.count + 1;
+    this.#offsets = withRoom(this.#offsets, length);
+    this.#facilities = withRoom(this.#facilities, length);
+    this.#severities = withRoom(this.#severities, length);
+    this.#priorities = withRoom(this.#priorities, length);
+    this.#versions = withRoom(this.#versions, length);
+    this.#times = withRoom(this.#times, length);
+  }
+
+  #setPriority(index: number, priority: number): void {
+    this.#facilities[index] = priority >> 3;
+    this.#severities[index] = priority & 7;
+    if (priority > this.#largestPriority) this.#largestPriority = priority;
+  }
+
+  #addWithoutHeader(index: number, piece: Piece): void {
+    const { priority } = this.#header;
+    const isValid = piece !== 'rest' && priority !== NONE && !this.#isMultiport;
+    if (this.#isMultiport) this.#facilities[index] = this.#severities[index] = NONE;
+    else this.#setPriority(index, isValid ? priority : 0);
+    this.#priorities[index] = this.#versions[index] = NONE;
+    this.#times[index] = Number.NaN;
+    if (!isValid || piece === 'head') this.#flag(index, isValid, piece);
+  }
+
+  #addHeader(index: number, bytes: Buffer): void {
+    const { priority, version, timeMs, hostStart, hostEnd, hostIsPlain } = this.#header;
+    this.#setPriority(index, priority);
+    this.#priorities[index] = priority;
+    this.#versions[index] = version;
+    if (version > this.#largestVersion) this.#largestVersion = version;
+    this.#times[index] = this.#isMultiport && Number.isNaN(timeMs) ? this.#nowMs : timeMs;
     if (!hostIsPlain) {
       const host = bytes.subarray(hostStart, hostEnd);
       this.#hosts.set(index, this.#options.decodeHost?.(host) ?? host.toString());

@@ -18,7 +18,6 @@ const MAX_LENGTH_DIGITS = 9;
 const MAX_PREFIX_BYTES = MAX_LENGTH_DIGITS + 3;
 const UNDECIDED = -1;
 const RETAINED_BYTES = 4096;
-const WINDOW_BYTES = 64 << 10;
 
 const isDigit = (byte: number): boolean => byte >= ZERO && byte <= NINE;
 
@@ -68,9 +67,6 @@ export class SyslogFramer {
   /** Returns where the unfinished message starts. */
   #divide(bytes: Buffer): number {
     const maxBytes = this.#maxBytes;
-    // As in LineScanner, short one-byte strings are searched, which is twice as fast as a Buffer.
-    let window = '';
-    let windowStart = 0;
     let at = 0;
     let lineEnd = -1;
     while (at < bytes.length) {
@@ -80,14 +76,9 @@ export class SyslogFramer {
         at = start;
       }
       const isCounted = this.#counted > 0;
-      while (!isCounted && lineEnd < at) {
-        const found = window.indexOf('\n', at - windowStart);
-        if (found >= 0) lineEnd = windowStart + found;
-        else if (windowStart + window.length === bytes.length) lineEnd = bytes.length;
-        else {
-          windowStart = Math.max(at, windowStart + window.length);
-          window = bytes.toString('latin1', windowStart, windowStart + WINDOW_BYTES);
-        }
+      if (!isCounted && lineEnd < at) {
+        lineEnd = bytes.indexOf(LINE_FEED, at);
+        if (lineEnd < 0) lineEnd = bytes.length;
       }
       const next = isCounted ? at + this.#counted : lineEnd + 1;
       const isComplete = next <= bytes.length;
