@@ -11,6 +11,8 @@ export interface FileEncoder {
 }
 
 export interface Serializer {
+  /** Events that differ in one of these headers cannot share a file. */
+  readonly splitBy?: readonly string[];
   startFile(): FileEncoder;
 }
 

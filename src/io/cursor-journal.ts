@@ -23,7 +23,7 @@ function newEpoch(): string {
 }
 
 /** A line that a crash has torn ends the journal. */
-function* parseLines(text: string): Generator<unknown> {
+export function* parseLines(text: string): Generator<unknown> {
   for (const line of text.split('\n')) {
     try {
       yield JSON.parse(line);
