@@ -2,6 +2,7 @@
 import { availableParallelism } from 'node:os';
 import type { Piscina } from 'piscina';
 import { copyBytes } from '../../../native-free/bytes.ts';
+import { totalBytes } from '../../../native-free/join-bytes.ts';
 import run, { type Algorithm } from './algorithms.ts';
 
 /** Below this, handing a piece over costs more than it saves. */
@@ -29,7 +30,7 @@ function pool(): Promise<Piscina> {
 /** The bytes of `chunks`, in pieces of at most `pieceBytes` that each own their memory. */
 function repack(chunks: readonly Uint8Array[], pieceBytes: number): Buffer[] {
   const pieces: Buffer[] = [];
-  let remaining = chunks.reduce((bytes, { length }) => bytes + length, 0);
+  let remaining = totalBytes(chunks);
   let room = 0;
   for (let chunk of chunks) {
     while (chunk.length > 0) {

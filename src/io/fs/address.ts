@@ -1,0 +1,43 @@
+// A Hadoop path as it is typed. Unlike in a URL, nothing in the path is percent-encoded.
+
+export interface Address {
+  /** Undefined for a bare path, which lies on Hadoop's default file system. */
+  readonly scheme: 'file' | 'hdfs' | 's3a' | undefined;
+  /** A NameNode, nameservice or bucket; it may be empty. */
+  readonly authority: string;
+  readonly credentials: { readonly accessKeyId: string; readonly secretAccessKey: string } | undefined;
+  readonly path: string;
+}
+
+const SCHEMES: ReadonlyMap<string, Address['scheme']> = new Map([
+  ['file', 'file'],
+  ['hdfs', 'hdfs'],
+  ['s3a', 's3a'],
+  ['s3n', 's3a'],
+  ['s3', 's3a'],
+]);
+
+/** Only an S3 address has credentials. Its secret key may hold slashes, escaped or not. */
+const PARTS = /^(?:([a-z][a-z\d+.-]*):)?(?:\/\/(?:(?<=^s3[an]?:\/\/)([^/:@]+):([^@]+)@)?([^/]*))?(.*)$/is;
+
+/** Throws an error that continues "KEY ...". `hide` is told of each secret before that. */
+export function parseAddress(text: string, hide: (secret: string) => void = () => {}): Address {
+  const [, typedScheme, key, secret, authority = '', path] = PARTS.exec(text) as RegExpExecArray;
+  const credentials = key ? { accessKeyId: key, secretAccessKey: percentDecoded(secret) } : undefined;
+  if (credentials) for (const hidden of [key, secret, credentials.secretAccessKey]) hide(hidden);
+
+  const scheme = SCHEMES.get(typedScheme?.toLowerCase());
+  if (typedScheme && !scheme) {
+    throw new Error(`starts with ${typedScheme}:, but only hdfs://, s3a://, file:// and bare paths are supported.`);
+  }
+  if (authority.includes('%')) throw new Error('cannot have escapes in the name of its server or bucket.');
+  if (scheme === 's3a' && !authority) throw new Error('names no bucket.');
+  if (scheme === 'file' && authority && authority !== 'localhost') {
+    throw new Error(`names the host ${authority}. A local path has three slashes: file:///${authority}${path}`);
+  }
+  return { scheme, authority, credentials, path: authority ? path || '/' : path };
+}
+
+function percentDecoded(text: string): string {
+  return text.replace(/%([\da-f]{2})/gi, (_, hex) => String.fromCharCode(Number.parseInt(hex, 16)));
+}

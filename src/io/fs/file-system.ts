@@ -1,0 +1,74 @@
+// What sinks need of a file system. Paths are absolute. Errors carry Node's codes EEXIST and ENOENT where those apply.
+import type { Log } from '../../observe/log.ts';
+
+export interface OutputFile {
+  /**
+   * Appends, and resolves once the bytes would outlive this process. The chunks may be reused as soon as it returns.
+   * Calls may overlap; they end in order, and after one has failed so do the rest.
+   */
+  write(chunks: readonly Uint8Array[]): Promise<void>;
+  /** Waits for the writes. If it fails, `recover` closes the file. */
+  close(): Promise<void>;
+}
+
+export interface DirectoryEntry {
+  readonly name: string;
+  readonly isDirectory: boolean;
+}
+
+export interface FileSystem {
+  /** What stands before a path in its URL. It holds no credentials. */
+  readonly uri: string;
+  /** Matches each character that a name cannot hold. */
+  readonly forbidden: RegExp;
+  /** The limits on one name and on a whole path, with room for what the file system itself adds. */
+  readonly maxNameBytes: number;
+  readonly maxPathBytes: number;
+
+  /** Makes missing directories, and never overwrites. What is written may be invisible until `publish`. */
+  create(path: string): Promise<OutputFile>;
+  /** Closes a file whose writer has failed or died, and gives its length; undefined if there is no such file. */
+  recover(path: string): Promise<number | undefined>;
+  /** Shortens a closed file to where one of its writes ended. */
+  truncate(path: string, length: number): Promise<void>;
+  /** Opens a closed file again. */
+  append(path: string): Promise<OutputFile>;
+  /** Gives a closed file its final name, which may be the same. Never overwrites. */
+  publish(path: string, finalPath: string): Promise<void>;
+  /** Removes a file that has not been published. */
+  discard(path: string): Promise<void>;
+
+  /** The whole of a published file of at most `MAX_READ_BYTES`. */
+  read(path: string): Promise<Buffer>;
+  /** Nothing if the directory does not exist. */
+  list(directory: string): Promise<DirectoryEntry[]>;
+  /** Fails whatever is still under way. */
+  close(): void;
+}
+
+export interface FileSystemOptions {
+  /** Whether a write must reach the disk, and so outlive a power cut too. */
+  readonly synced: boolean;
+  /** For one call to a server. */
+  readonly timeoutMs: number;
+  readonly log: Log;
+  /** Fewer replicas than this are warned of; the file's replication unless set. */
+  readonly minReplicas?: number;
+}
+
+export const MAX_READ_BYTES = 64 << 20;
+
+export function fileError(code: 'EEXIST' | 'ENOENT' | 'EINVAL', message: string): Error {
+  return Object.assign(new Error(message), { code });
+}
+
+export function refuseIfTooLarge(path: string, bytes: number): void {
+  if (bytes > MAX_READ_BYTES)
+    throw fileError('EINVAL', `${path} has ${bytes} bytes; at most ${MAX_READ_BYTES} can be read`);
+}
+
+/** For `catch`: a missing file gives undefined. */
+export function unlessMissing(error: NodeJS.ErrnoException): undefined {
+  if (error.code !== 'ENOENT') throw error;
+  return undefined;
+}

@@ -1,0 +1,168 @@
+import { messageOf } from '../../errors.ts';
+import { DataNodes } from '../../protocols/hdfs/data-nodes.ts';
+import { FileWriter } from '../../protocols/hdfs/file-writer.ts';
+import type { Block, Checksum, FileStatus } from '../../protocols/hdfs/messages.ts';
+import { NameNode } from '../../protocols/hdfs/name-node.ts';
+import {
+  type DirectoryEntry,
+  type FileSystem,
+  fileError,
+  MAX_READ_BYTES,
+  type OutputFile,
+  refuseIfTooLarge,
+  unlessMissing,
+} from './file-system.ts';
+import type { HadoopConfig } from './hadoop-config.ts';
+import { type Cluster, clusterOf, identityOf } from './hdfs-config.ts';
+import type { LocationOptions } from './location.ts';
+
+/** `replicate` gets a plain file in an erasure-coded directory, where a striped one could not be flushed. */
+const FLAGS = { create: 0x01, append: 0x04, newBlock: 0x20, replicate: 0x80 };
+const DIRECTORY = 1;
+/** After a minute without renewal, another client may take a file over. */
+const LEASE_RENEWAL_MS = 20_000;
+
+interface Layout {
+  readonly replication: number;
+  readonly blockSize: number;
+  readonly checksum: Checksum;
+}
+
+export class HdfsFileSystem implements FileSystem {
+  readonly uri: string;
+  /** Where a relative path lies. */
+  readonly home: string;
+  readonly forbidden = /[:\0]|^\.(?=snapshot$|reserved$)/gi;
+  readonly maxNameBytes = 255;
+  /** HDFS allows 8,000 characters but only 1,000 levels. */
+  readonly maxPathBytes = 2000;
+  readonly #cluster: Cluster;
+  readonly #options: LocationOptions;
+  readonly #nameNode: NameNode;
+  readonly #dataNodes: DataNodes;
+  readonly #renewals: NodeJS.Timeout;
+  #layout: Layout | undefined;
+  #openFiles = 0;
+
+  constructor(authority: string, config: HadoopConfig, options: LocationOptions) {
+    const identity = identityOf(options.launch, options.proxyUser);
+    this.uri = `hdfs://${authority}`;
+    this.home = `/user/${identity.effectiveUser}`;
+    this.#cluster = clusterOf(authority, config);
+    this.#options = options;
+    this.#nameNode = new NameNode(this.#cluster.nameNodes, identity, options.timeoutMs, options.log);
+    this.#dataNodes = new DataNodes(this.#nameNode, this.#cluster);
+    this.#renewals = setInterval(() => this.#renewLease(), LEASE_RENEWAL_MS).unref();
+  }
+
+  async create(src: string): Promise<OutputFile> {
+    const { replication, blockSize, checksum } = await this.#readLayout();
+    const { status } = await this.#nameNode.call('create', {
+      src,
+      permission: { mode: this.#cluster.fileMode },
+      flags: FLAGS.create | FLAGS.replicate,
+      createParent: true,
+      replication,
+      blockSize,
+    });
+    return this.#open(src, status as FileStatus, checksum, undefined);
+  }
+
+  async append(src: string): Promise<OutputFile> {
+    const { checksum } = await this.#readLayout();
+    const { status, last } = await this.#nameNode.call('append', { src, flags: FLAGS.append | FLAGS.newBlock });
+    return this.#open(src, status, checksum, last?.block);
+  }
+
+  async recover(src: string): Promise<number | undefined> {
+    const recovery = await this.#nameNode.call('recoverLease', { src }).catch(unlessMissing);
+    if (!recovery) return undefined;
+    if (!recovery.result) await this.#whenClosed(src);
+    return (await this.#nameNode.call('getFileInfo', { src })).status?.length;
+  }
+
+  async truncate(src: string, length: number): Promise<void> {
+    if (!(await this.#nameNode.call('truncate', { src, length })).result) await this.#whenClosed(src);
+  }
+
+  async publish(src: string, dst: string): Promise<void> {
+    if (src !== dst) await this.#nameNode.call('rename2', { src, dst, overwrite: false });
+  }
+
+  async discard(src: string): Promise<void> {
+    await this.#nameNode.call('delete', { src, recursive: false });
+  }
+
+  async read(src: string): Promise<Buffer> {
+    const { located } = await this.#nameNode.call('getBlockLocations', { src, offset: 0, length: MAX_READ_BYTES });
+    if (!located) throw fileError('ENOENT', `${src} does not exist`);
+    if (located.encryption || located.erasureCoding) throw new Error(`${src} is encrypted or erasure-coded`);
+    refuseIfTooLarge(src, located.fileLength);
+    const blocks: Buffer[] = [];
+    for (const block of located.blocks) blocks.push(await this.#dataNodes.read(block));
+    return Buffer.concat(blocks);
+  }
+
+  async list(src: string): Promise<DirectoryEntry[]> {
+    const found: FileStatus[] = [];
+    for (let remaining = 1; remaining > 0; ) {
+      const startAfter = found.at(-1)?.name ?? Buffer.alloc(0);
+      const { listing } = await this.#nameNode.call('getListing', { src, startAfter, needLocation: false });
+      found.push(...(listing?.entries ?? []));
+      remaining = listing?.remaining ?? 0;
+    }
+    return found.map(({ name, type }) => ({ name: name.toString(), isDirectory: type === DIRECTORY }));
+  }
+
+  close(): void {
+    clearInterval(this.#renewals);
+    this.#nameNode.close();
+  }
+
+  async #readLayout(): Promise<Layout> {
+    if (this.#layout) return this.#layout;
+    const { defaults } = await this.#nameNode.call('getServerDefaults', {});
+    if (defaults.encryptDataTransfer) throw new Error('the cluster encrypts data transfer, which is not supported');
+    const {
+      replication = defaults.replication,
+      blockSize = defaults.blockSize,
+      bytesPerChecksum = defaults.bytesPerChecksum,
+      checksumType = defaults.checksumType,
+    } = this.#cluster;
+    if (blockSize % bytesPerChecksum !== 0) throw new Error(`dfs.blocksize is no multiple of ${bytesPerChecksum}`);
+    this.#layout = { replication, blockSize, checksum: { type: checksumType, bytesPerChecksum } };
+    return this.#layout;
+  }
+
+  #open(src: string, status: FileStatus, checksum: Checksum, lastBlock: Block | undefined): OutputFile {
+    const { fileId, blockSize, replication } = status;
+    const { log, synced, minReplicas = replication } = this.#options;
+    const writer = new FileWriter(
+      {
+        nameNode: this.#nameNode,
+        dataNodes: this.#dataNodes,
+        replacesNodes: this.#cluster.replacesNodes,
+        file: { src, fileId },
+        blockSize,
+        checksum,
+        minReplicas,
+        synced,
+        log,
+      },
+      lastBlock,
+    );
+    this.#openFiles++;
+    return { write: (chunks) => writer.write(chunks), close: () => writer.close().finally(() => this.#openFiles--) };
+  }
+
+  #whenClosed(src: string): Promise<void> {
+    return this.#nameNode.poll('the last block to be recovered', () => this.#nameNode.call('isFileClosed', { src }));
+  }
+
+  #renewLease(): void {
+    if (this.#openFiles === 0) return;
+    this.#nameNode.call('renewLease', {}).catch((error) => {
+      this.#options.log.sparingly('warn', 'lease', `The lease on the open files was not renewed: ${messageOf(error)}`);
+    });
+  }
+}

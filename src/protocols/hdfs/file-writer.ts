@@ -1,0 +1,87 @@
+import { NO_BYTES } from '../../../native-free/bytes.ts';
+import { joinBytes, totalBytes } from '../../../native-free/join-bytes.ts';
+import { Queue } from '../../../native-free/queue.ts';
+import { BlockWriter } from './block-writer.ts';
+import type { Block } from './messages.ts';
+import { makePacket } from './packets.ts';
+import type { Writing } from './pipeline.ts';
+
+/** Hadoop's client sends 64 KiB; DataNodes take up to 16 MiB, and spend less on larger packets. */
+const PACKET_BYTES = 512 << 10;
+
+interface Waiter {
+  readonly sequence: number;
+  resolve(): void;
+  reject(error: unknown): void;
+}
+
+/** Cuts a file into blocks and packets. Each write is an hflush, or an hsync, that does not hold up the next. */
+export class FileWriter {
+  readonly #writing: Writing;
+  readonly #waiters = new Queue<Waiter>();
+  #lastBlock: Promise<Block | undefined>;
+  #block: BlockWriter | undefined;
+  #blockBytes = 0;
+  /** Packets start where a checksum's chunk does, so the end of one write is sent again with the next. */
+  #partialChunk: Buffer = NO_BYTES;
+  #nextSequence = 0;
+  #failure: unknown;
+
+  constructor(writing: Writing, lastBlock: Block | undefined) {
+    this.#writing = writing;
+    this.#lastBlock = Promise.resolve(lastBlock);
+  }
+
+  write(chunks: readonly Uint8Array[]): Promise<void> {
+    if (this.#failure) return Promise.reject(this.#failure);
+    if (totalBytes(chunks) === 0) return Promise.resolve();
+    const { blockSize, checksum, synced } = this.#writing;
+    const packetBytes = Math.ceil(PACKET_BYTES / checksum.bytesPerChecksum) * checksum.bytesPerChecksum;
+    const data = joinBytes([this.#partialChunk, ...chunks]);
+    this.#blockBytes -= this.#partialChunk.length;
+    let sequence = 0;
+    for (let start = 0; start < data.length; ) {
+      const end = Math.min(data.length, start + packetBytes, start + blockSize - this.#blockBytes);
+      sequence = this.#add(data.subarray(start, end), synced && end === data.length);
+      if (this.#blockBytes === blockSize) this.#endBlock();
+      start = end;
+    }
+    this.#partialChunk = Buffer.from(data.subarray(data.length - (this.#blockBytes % checksum.bytesPerChecksum)));
+    return new Promise((resolve, reject) => this.#waiters.push({ sequence, resolve, reject }));
+  }
+
+  async close(): Promise<void> {
+    const { nameNode, file } = this.#writing;
+    if (this.#block) this.#endBlock();
+    const last = await this.#lastBlock;
+    await nameNode.poll('a DataNode to report the last block', () => nameNode.call('complete', { ...file, last }));
+  }
+
+  /** Without data, the packet ends the block. Returns its sequence number. */
+  #add(data: Buffer, sync: boolean): number {
+    const header = { offset: this.#blockBytes, sequence: this.#nextSequence++, isLast: data.length === 0, sync };
+    this.#block ??= this.#startBlock();
+    this.#block.add(makePacket(header, data, this.#writing.checksum));
+    this.#blockBytes += data.length;
+    return header.sequence;
+  }
+
+  #startBlock(): BlockWriter {
+    const waiters = this.#waiters;
+    const block = new BlockWriter(this.#writing, this.#lastBlock, (sequence) => {
+      if (waiters.peek()?.sequence === sequence) waiters.shift()?.resolve();
+    });
+    this.#lastBlock = block.finished;
+    block.finished.catch((error) => {
+      this.#failure = error;
+      while (waiters.length > 0) waiters.shift()?.reject(error);
+    });
+    return block;
+  }
+
+  #endBlock(): void {
+    this.#add(NO_BYTES, this.#writing.synced);
+    this.#block = undefined;
+    this.#blockBytes = 0;
+  }
+}

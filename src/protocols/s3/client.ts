@@ -1,0 +1,108 @@
+// Signed requests to one S3 bucket.
+import { isIP } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
+import aws4 from 'aws4';
+import { XMLParser } from 'fast-xml-parser';
+import { HttpClient, type HttpResponse } from '../http-client.ts';
+
+const TRIES = 3;
+const RETRY_MS = 200;
+
+export interface Bucket {
+  readonly name: string;
+  readonly region: string;
+  /** Amazon's for the region unless set. */
+  readonly endpoint: string | undefined;
+  readonly pathStyle: boolean;
+  readonly credentials: aws4.Credentials;
+}
+
+export interface S3Request {
+  readonly method: 'GET' | 'HEAD' | 'PUT' | 'POST' | 'DELETE';
+  readonly key?: string;
+  readonly query?: Readonly<Record<string, string>>;
+  readonly headers?: Readonly<Record<string, string>>;
+  readonly body?: Buffer | string;
+}
+
+const LISTS = ['Contents', 'CommonPrefixes'];
+const parser = new XMLParser({
+  parseTagValue: false,
+  trimValues: false,
+  htmlEntities: true,
+  isArray: (name) => LISTS.includes(name),
+});
+
+export const parseXml = <T>({ body }: HttpResponse): T => parser.parse(body);
+
+/** All but the unreserved characters, as the signature has them. */
+function uriEncoded(text: string): string {
+  return encodeURIComponent(text).replace(/[!'()*]/g, (mark) => `%${mark.charCodeAt(0).toString(16).toUpperCase()}`);
+}
+
+/** Completing an upload can fail after its status 200 has been sent. */
+function errorOf({ method }: S3Request, response: HttpResponse): Error | undefined {
+  const { status } = response;
+  if (status < 300 && method !== 'POST') return undefined;
+  const { Error: details } = parseXml<{ Error?: { Code: string; Message?: string } }>(response);
+  if (status < 300 && !details) return undefined;
+  const isMissing = status === 404 && (details?.Code ?? 'NoSuchKey') === 'NoSuchKey';
+  const cause = [status, details?.Code, details?.Message].filter(Boolean).join(' ');
+  const code = status === 412 ? 'EEXIST' : isMissing ? 'ENOENT' : undefined;
+  return Object.assign(new Error(`S3 answered ${method} with ${cause}`), { code });
+}
+
+export class S3Client {
+  readonly #http: HttpClient;
+  #bucket: Bucket;
+  #isClosed = false;
+
+  static async create(bucket: Bucket, timeoutMs: number): Promise<S3Client> {
+    const limits = {
+      connectTimeoutMs: timeoutMs,
+      requestTimeoutMs: timeoutMs,
+      maxResponseBytes: Number.POSITIVE_INFINITY,
+    };
+    return new S3Client(bucket, await HttpClient.create(limits));
+  }
+
+  private constructor(bucket: Bucket, http: HttpClient) {
+    this.#bucket = bucket;
+    this.#http = http;
+  }
+
+  /** Rejects unless it succeeds. S3 asks its clients to repeat a request that got a status from 500 on. */
+  async send(request: S3Request): Promise<HttpResponse> {
+    for (let attempt = 1; ; attempt++) {
+      const signedFor = this.#bucket.region;
+      const response = await this.#sendOnce(request);
+      const error = errorOf(request, response);
+      if (!error) return response;
+      const region = String(response.headers['x-amz-bucket-region'] ?? signedFor);
+      if (attempt === TRIES || (response.status < 500 && region === signedFor)) throw error;
+      if (region === signedFor) await sleep(RETRY_MS * attempt);
+      else if (/^[a-z\d-]+$/.test(region)) this.#bucket = { ...this.#bucket, region };
+    }
+  }
+
+  close(): void {
+    this.#isClosed = true;
+    this.#http.close();
+  }
+
+  #sendOnce({ method, key = '', query = {}, headers, body }: S3Request): Promise<HttpResponse> {
+    if (this.#isClosed) throw new Error('the S3 client was closed');
+    const { name, region, endpoint, pathStyle, credentials } = this.#bucket;
+    const url = new URL(endpoint ?? `https://s3.${region}.amazonaws.com${region.startsWith('cn-') ? '.cn' : ''}`);
+    const inPath = pathStyle || name.includes('.') || isIP(url.hostname) > 0 || !url.hostname.includes('.');
+    if (!inPath) url.hostname = `${name}.${url.hostname}`;
+    const names = [...url.pathname.split('/').filter(Boolean), ...(inPath ? [name] : [])];
+    url.pathname = [...names, ...key.split('/').map(uriEncoded)].join('/');
+    url.search = Object.entries(query)
+      .map((pair) => pair.map(uriEncoded).join('='))
+      .join('&');
+    const path = url.pathname + url.search;
+    const signed = aws4.sign({ service: 's3', region, method, host: url.host, path, headers, body }, credentials);
+    return this.#http.send({ method, url, headers: signed.headers, body });
+  }
+}

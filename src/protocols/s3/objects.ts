@@ -1,0 +1,83 @@
+// The operations on objects that take more than one request.
+import { parseXml, type S3Client } from './client.ts';
+
+/** S3 wants at least 5 MiB in each part but the last, and takes 10,000 parts. */
+const PART_BYTES = 8 << 20;
+const MAX_PARTS = 10_000;
+
+export interface Listing {
+  readonly objects: { readonly key: string; readonly size: number; readonly etag: string }[];
+  readonly prefixes: string[];
+}
+
+interface ListingPage {
+  readonly Contents?: { Key: string; Size: string; ETag: string }[];
+  readonly CommonPrefixes?: { Prefix: string }[];
+  readonly NextContinuationToken?: string;
+}
+
+/** What lies directly under `prefix`, in the order of the keys. */
+export async function listObjects(client: S3Client, prefix: string): Promise<Listing> {
+  const listing: Listing = { objects: [], prefixes: [] };
+  let token: string | undefined;
+  do {
+    const query = { 'list-type': '2', prefix, delimiter: '/', ...(token && { 'continuation-token': token }) };
+    const page = parseXml<{ ListBucketResult: ListingPage }>(
+      await client.send({ method: 'GET', query }),
+    ).ListBucketResult;
+    for (const { Key, Size, ETag } of page.Contents ?? [])
+      listing.objects.push({ key: Key, size: Number(Size), etag: ETag });
+    for (const { Prefix } of page.CommonPrefixes ?? []) listing.prefixes.push(Prefix);
+    token = page.NextContinuationToken;
+  } while (token);
+  return listing;
+}
+
+export interface Upload {
+  readonly key: string;
+  readonly headers: Readonly<Record<string, string>>;
+  readonly size: number;
+  readonly content: AsyncIterable<Buffer>;
+}
+
+async function* inParts(content: AsyncIterable<Buffer>, partBytes: number): AsyncGenerator<Buffer> {
+  let chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of content) {
+    chunks.push(chunk);
+    size += chunk.length;
+    if (size < partBytes) continue;
+    yield Buffer.concat(chunks);
+    chunks = [];
+    size = 0;
+  }
+  if (size > 0) yield Buffer.concat(chunks);
+}
+
+/** Makes a new object, which appears whole or not at all. One part at a time is in memory. */
+export async function uploadObject(client: S3Client, { key, headers, size, content }: Upload): Promise<void> {
+  const ifNew = { 'if-none-match': '*' };
+  const parts = inParts(content, Math.max(PART_BYTES, size / (MAX_PARTS - 1)));
+  if (size <= PART_BYTES) {
+    const { value: body = '' } = await parts.next();
+    await client.send({ method: 'PUT', key, headers: { ...headers, ...ifNew }, body });
+    return;
+  }
+  type Started = { InitiateMultipartUploadResult: { UploadId: string } };
+  const started = parseXml<Started>(await client.send({ method: 'POST', key, query: { uploads: '' }, headers }));
+  const query = { uploadId: started.InitiateMultipartUploadResult.UploadId };
+  try {
+    const receipts: string[] = [];
+    for await (const body of parts) {
+      const partNumber = String(receipts.length + 1);
+      const { etag } = (await client.send({ method: 'PUT', key, query: { ...query, partNumber }, body })).headers;
+      receipts.push(`<Part><PartNumber>${partNumber}</PartNumber><ETag>${etag}</ETag></Part>`);
+    }
+    const body = `<CompleteMultipartUpload>${receipts.join('')}</CompleteMultipartUpload>`;
+    await client.send({ method: 'POST', key, query, headers: { ...ifNew, 'content-type': 'application/xml' }, body });
+  } catch (error) {
+    // The first error is the one that matters.
+    await client.send({ method: 'DELETE', key, query }).catch(() => {});
+    throw error;
+  }
+}
