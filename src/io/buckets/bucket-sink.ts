@@ -1,0 +1,149 @@
+// A sink that spreads events over rolling files, one open for each bucket.
+import { ByteWriter } from '../../../native-free/byte-writer.ts';
+import type { Sink, SinkContext } from '../../component/sink.ts';
+import type { Take } from '../../component/take.ts';
+import { messageOf } from '../../errors.ts';
+import type { Batch } from '../../event/batch.ts';
+import type { Group } from '../escapes/index.ts';
+import { Journal, type OpenFile } from './journal.ts';
+import { nameFile, objectionTo } from './names.ts';
+import { type FileOptions, MAX_BUSY_FILES, OpenFiles, type Slot } from './open-files.ts';
+import { type Bucket, divide, forEachEvent, type Parcel, sliceParcel } from './parcels.ts';
+
+export interface BucketOptions extends FileOptions {
+  /** A group's text is its directories below `naming.directory`, and then the start of its files' names. */
+  partition(batch: Batch): Group[];
+  /** Where the record of open files is kept, and the path as typed, which tells this sink's from a namesake's. */
+  readonly stateDir: string;
+  readonly path: string;
+  /** How long closing may take before what is left is given up. */
+  readonly closeTimeoutMs: number;
+}
+
+const CURSOR_TAG = 'buckets/1';
+const TAKE_BYTES = 4 << 20;
+const MIN_TAKE_BYTES = 16 << 10;
+
+/** A take on its way. */
+interface Delivery {
+  readonly take: Take;
+  readonly number: number;
+  /** They never reject. */
+  readonly writes: Promise<void>[];
+  readonly written: Parcel[][];
+  /** By the bucket's key. */
+  readonly failures: Map<string, Error>;
+}
+
+export class BucketSink implements Sink {
+  readonly pipelineDepth = 3;
+  readonly maxBytes: number;
+  readonly maxEvents: number | undefined;
+  readonly #options: BucketOptions;
+  readonly #context: SinkContext;
+  readonly #journal: Journal;
+  readonly #files: OpenFiles;
+  readonly #spareScratch: ByteWriter[] = [];
+  #takes = 0;
+  #lastDelivery: Promise<void> = Promise.resolve();
+  #lastDispatch: Promise<unknown> = Promise.resolve();
+
+  /** What an earlier run has left open is closed in the background. */
+  static async open(options: BucketOptions, context: SinkContext): Promise<BucketSink> {
+    const sink = new BucketSink(options, context);
+    const left = await sink.#journal.open();
+    if (left.length > 0) context.log.info(`Closing ${left.length} file(s) that an earlier run left open.`);
+    const [tag, run, take] = Array.isArray(context.cursor) ? context.cursor : [];
+    const committedTake = (file: OpenFile) => (tag === CURSOR_TAG && run === file.run ? (take as number) : undefined);
+    for (const file of left) sink.#files.recover(file, committedTake(file));
+    return sink;
+  }
+
+  private constructor(options: BucketOptions, context: SinkContext) {
+    const { fs, path, stateDir, rolling } = options;
+    this.#options = options;
+    this.#context = context;
+    this.#journal = new Journal(stateDir, { uri: fs.uri, path }, context);
+    this.#files = new OpenFiles(options, this.#journal, context);
+    // With small files, a take of the full size would take minutes, and repeat that much after a crash.
+    this.maxBytes = Math.min(TAKE_BYTES, Math.max(MIN_TAKE_BYTES, rolling.bytes * MAX_BUSY_FILES || TAKE_BYTES));
+    this.maxEvents = rolling.events * MAX_BUSY_FILES || undefined;
+  }
+
+  deliver(take: Take): Promise<void> {
+    const delivered = this.#deliver(take, this.#lastDelivery);
+    this.#lastDelivery = delivered;
+    return delivered;
+  }
+
+  async close(): Promise<void> {
+    const { fs, closeTimeoutMs } = this.#options;
+    const deadline = setTimeout(() => fs.close(), closeTimeoutMs);
+    await this.#lastDispatch;
+    await this.#files.closeAll();
+    clearTimeout(deadline);
+    fs.close();
+    this.#journal.close();
+  }
+
+  /** Recovery cuts off what later takes than the channel's cursor wrote, so the cursor must never step back. */
+  async #deliver(take: Take, previous: Promise<void>): Promise<void> {
+    const delivery: Delivery = { take, number: ++this.#takes, writes: [], written: [], failures: new Map() };
+    const cursor = [CURSOR_TAG, this.#journal.run, delivery.number];
+    const scratch = this.#spareScratch.pop() ?? new ByteWriter(0);
+    const dispatch = this.#lastDispatch.then(async () => {
+      for (const [key, bucket] of divide(take, this.#options.partition, scratch)) {
+        await this.#dispatch(delivery, key, bucket).catch((error) => delivery.failures.set(key, error));
+      }
+    });
+    this.#lastDispatch = dispatch.catch(() => {});
+    await dispatch;
+    await Promise.allSettled([previous, ...delivery.writes]);
+    this.#spareScratch.push(scratch);
+    take.cursor = cursor;
+    if (delivery.failures.size === 0) return;
+
+    // Another sink of a group may deliver the rest, and the commit then carries no cursor of this one.
+    if (this.#context.durable && delivery.written.length > 0) await this.#context.saveCursor(cursor);
+    forEachEvent(delivery.written.flat(), (batch, index) => take.settle(batch, index));
+    throw delivery.failures.values().next().value;
+  }
+
+  /** Hands one bucket's events to its files, rolling as they fill. */
+  async #dispatch(delivery: Delivery, key: string, { text, parcels }: Bucket): Promise<void> {
+    const files = this.#files;
+    const { fs, naming } = this.#options;
+    const objection = files.has(key) ? undefined : objectionTo(nameFile(text, naming, fs, Date.now()), fs);
+    if (objection) return forEachEvent(parcels, (batch, index) => delivery.take.reject(batch, index, objection));
+
+    for (let next = 0, from = 0; next < parcels.length; ) {
+      if (!files.has(key)) await files.room();
+      if (delivery.failures.has(key)) return;
+      const slot = files.use(key, text);
+      const admitted: Parcel[] = [];
+      while (next < parcels.length && !files.isFull(slot)) {
+        const to = files.admit(slot, parcels[next].batch, from);
+        const isWhole = from === 0 && to === parcels[next].batch.count;
+        admitted.push(isWhole ? parcels[next] : sliceParcel(parcels[next], from, to));
+        from = to % parcels[next].batch.count;
+        if (from === 0) next++;
+      }
+      delivery.writes.push(this.#write(delivery, slot, admitted));
+      if (files.isFull(slot)) files.roll(slot);
+    }
+  }
+
+  async #write({ number, written, failures }: Delivery, slot: Slot, parcels: Parcel[]): Promise<void> {
+    try {
+      await slot.file.append(
+        parcels.map(({ batch }) => batch),
+        number,
+      );
+      written.push(parcels);
+    } catch (error) {
+      const { stem } = slot.file.record.name;
+      failures.set(slot.key, new Error(`${this.#options.fs.uri}${stem}.* cannot be written: ${messageOf(error)}`));
+      this.#files.roll(slot);
+    }
+  }
+}

@@ -1,0 +1,102 @@
+// Gets a file to its final name, also when its writer has failed or died.
+import type { Context } from '../../component/context.ts';
+import { codeOf, messageOf } from '../../errors.ts';
+import type { Counter } from '../../observe/meter.ts';
+import type { FileSystem } from '../fs/file-system.ts';
+import type { Journal, Mark, OpenFile } from './journal.ts';
+import { finalPathOf, nextFileNumber } from './names.ts';
+
+export interface CloseRetries {
+  /** 0 is without end. */
+  readonly tries: number;
+  readonly intervalMs: number;
+}
+
+/**
+ * The mark that a file of `length` bytes should end at: the last before a write that is incomplete, or that is of a
+ * take after `committedTake`. Undefined if the marks do not account for its end, which may then be committed.
+ */
+export function restingPoint(marks: readonly Mark[], length: number, committedTake: number): Mark | undefined {
+  const unwanted = marks.findIndex(([end, take]) => end > length || take > committedTake);
+  if (unwanted < 0) return marks.at(-1)?.[0] === length ? marks.at(-1) : undefined;
+  const mark = marks[Math.max(unwanted - 1, 0)];
+  return mark[0] <= length ? mark : undefined;
+}
+
+export class Closer {
+  readonly #fs: FileSystem;
+  readonly #journal: Journal;
+  readonly #retries: CloseRetries;
+  readonly #context: Context;
+  readonly #closed: Counter;
+  readonly #failed: Counter;
+
+  constructor(fs: FileSystem, journal: Journal, retries: CloseRetries, context: Context) {
+    this.#fs = fs;
+    this.#journal = journal;
+    this.#retries = retries;
+    this.#context = context;
+    this.#closed = context.meter.counter('ConnectionClosedCount');
+    this.#failed = context.meter.counter('ConnectionFailedCount');
+  }
+
+  /** For a file that was closed in good order. */
+  async publish(file: OpenFile, length: number): Promise<void> {
+    const { inUsePath } = file.name;
+    if (length === 0) await this.#fs.discard(inUsePath);
+    else {
+      const path = await this.#rename(file);
+      this.#context.log.info(`Closed ${this.#fs.uri}${path}.`);
+      this.#closed.add();
+    }
+    this.#journal.forget(file);
+  }
+
+  /** Closes the file by force, and removes from its end what is torn or will be delivered again. */
+  async salvage(file: OpenFile, committedTake: number = Number.POSITIVE_INFINITY): Promise<void> {
+    const { inUsePath } = file.name;
+    const length = await this.#fs.recover(inUsePath);
+    if (length === undefined) return this.#journal.forget(file);
+    const [end, , ending] = restingPoint(file.marks, length, committedTake) ?? [length, 0, ''];
+    if (end > 0 && end < length) await this.#fs.truncate(inUsePath, end);
+    if (end > 0 && ending) {
+      const output = await this.#fs.append(inUsePath);
+      await Promise.all([output.write([Buffer.from(ending, 'hex')]), output.close()]);
+    }
+    return this.publish(file, end);
+  }
+
+  /** Goes on after a first attempt has failed. Stopping allows one last try; the rest is left to the next start. */
+  async retry(file: OpenFile, firstError: unknown, committedTake?: number): Promise<void> {
+    const { log, stopping, sleep } = this.#context;
+    const { tries, intervalMs } = this.#retries;
+    const url = this.#fs.uri + file.name.inUsePath;
+    let error = firstError;
+    for (let tried = 1; ; tried++) {
+      this.#failed.add();
+      if (tried === tries || intervalMs <= 0 || stopping.aborted) break;
+      log.sparingly('warn', 'close', `${url} is not closed yet, and will be tried again: ${messageOf(error)}`);
+      // A limited number of tries must last as long as the user has reckoned.
+      await sleep(tries > 0 ? intervalMs : Math.min(intervalMs, 500 * 2 ** tried));
+      try {
+        return await this.salvage(file, committedTake);
+      } catch (next) {
+        error = next;
+      }
+    }
+    log.error(`${url} keeps its in-use name until the next start: ${messageOf(error)}`);
+  }
+
+  /** Another agent may have finished a file of the same name. */
+  async #rename({ name }: OpenFile): Promise<string> {
+    for (let { number } = name; ; number = nextFileNumber()) {
+      const path = finalPathOf({ ...name, number });
+      try {
+        await this.#fs.publish(name.inUsePath, path);
+        return path;
+      } catch (error) {
+        if (codeOf(error) !== 'EEXIST') throw error;
+      }
+    }
+  }
+}
