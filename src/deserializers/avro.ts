@@ -1,20 +1,10 @@
 import { fstatSync } from 'node:fs';
-import avro from 'avsc';
 import { type Chunk, defineDeserializer } from '../component/deserializer.ts';
 import { setting } from '../config/settings.ts';
 import { BatchBuilder } from '../event/builder.ts';
 import { ContainerReader } from '../protocols/avro-container-reader.ts';
+import { datumType } from '../protocols/avro-datum.ts';
 import { schemaFingerprint } from '../protocols/avro-fingerprint.ts';
-
-/** Datums are decoded only to find their ends, so a long beyond 2^53 must not be an error. */
-const anyLong = avro.types.LongType.__with({
-  fromBuffer: () => 0,
-  toBuffer: () => Buffer.alloc(8),
-  fromJSON: Number,
-  toJSON: Number,
-  isValid: () => true,
-  compare: () => 0,
-});
 
 function blockReader(
   fd: number,
@@ -23,7 +13,7 @@ function blockReader(
 ): (offset: number) => Chunk | undefined {
   const container = new ContainerReader(fd);
   const schema = JSON.parse(container.metadata.get('avro.schema')?.toString() ?? '');
-  const type = avro.Type.forSchema(schema, { registry: { long: anyLong }, wrapUnions: true });
+  const type = datumType(schema);
   const value = schemaType === 'HASH' ? schemaFingerprint(JSON.stringify(type.schema())) : JSON.stringify(schema);
   return (offset) => {
     const block = container.blockAt(offset);
