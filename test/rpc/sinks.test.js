@@ -1,0 +1,178 @@
+import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import * as fs from 'node:fs';
+import { connect, createServer } from 'node:net';
+import { describe, it } from 'node:test';
+import avsc from 'avsc';
+import { writeSelfSigned } from '#src/bench/loopback.js';
+import { SOURCE_PROTOCOL } from '#src/protocols/rpc/avro-protocols.js';
+import { FrameDecoder } from '#src/protocols/rpc/frames.js';
+import { asText, freePort, numbered, oneFlow, Site, until } from '../support/agent.js';
+import { brokenSink } from '../support/channel-contract.js';
+import { startCollector, startSender } from './agents.js';
+import {
+  avroCall,
+  eventOf,
+  exchange,
+  HOST,
+  listening,
+  readThrift,
+  sized,
+  struct,
+  Type,
+  thriftMessage,
+} from './peers.js';
+
+/** A Thrift source that knows nothing of ordered connections. `judge` gives each call's status, or undefined for silence. */
+function plainThriftSource(t, judge) {
+  const server = createServer((socket) => {
+    const frames = new FrameDecoder('thrift', 1 << 20);
+    socket.on('data', async (chunk) => {
+      for (const { bytes } of frames.push(chunk)) {
+        const [{ fname, rseqid, fields }] = readThrift('compact', sized(bytes));
+        const status = judge(fields[1].map((event) => String(event[2])));
+        if (status !== undefined)
+          socket.write(sized(thriftMessage('compact', fname, rseqid, struct([0, [Type.I32, status]]), 2)));
+      }
+    });
+  });
+  return listening(t, server);
+}
+
+describe('the avro and thrift sinks', { concurrency: 2 }, () => {
+  for (const type of ['avro', 'thrift']) {
+    it(`${type}: a full collector gets every event once and in order`, async (t) => {
+      const site = new Site(t);
+      const port = await freePort();
+      const { sink, directory, mend } = brokenSink(site);
+      // Room is left for the short last request, which must not overtake those that were refused.
+      const channel = { type: 'memory', capacity: 1050, 'keep-alive': 0 };
+      const collector = await site.start(oneFlow({ type, bind: HOST, port }, channel, sink), { name: 'collector' });
+      const lines = numbered(1, 1510);
+      site.write('in/a.log', asText(lines));
+      const sender = await startSender(site, { type, port });
+      await sender.logs(/it answered FAILED/);
+      mend();
+      await site.awaitLines(lines.length, directory);
+      const { k1 } = await sender.stop();
+      await collector.stop();
+      assert.deepEqual(site.lines(directory), lines);
+      assert.ok(k1.EventDrainAttemptCount >= lines.length + 510, 'all that was left was in flight at the refusal');
+    });
+  }
+
+  it('only an ordered connection refuses everything after a refusal', async (t) => {
+    const { site, ports, agent } = await startCollector(
+      t,
+      { r1: { type: 'avro' } },
+      { channel: { transactionCapacity: 2 }, sink: {} },
+    );
+    for (const [body, metadata] of [
+      ['ordered', { 'millrace.ordered': '1' }],
+      ['plain', {}],
+    ]) {
+      const calls = [1, 3, 1].map((count, at) =>
+        avroCall(at + 1, Array(count).fill(eventOf(`${body} ${at}`)), { metadata }),
+      );
+      await exchange(ports.r1, Buffer.concat(calls));
+    }
+    await agent.stop();
+    assert.deepEqual(site.lines(), ['ordered 0', 'plain 0', 'plain 2']);
+  });
+
+  it('another kind of source gets one request at a time, again after FAILED or silence', async (t) => {
+    const site = new Site(t);
+    const accepted = [];
+    const troubles = new Map([
+      ['line 101', 1],
+      ['line 301', undefined],
+    ]);
+    const port = await plainThriftSource(t, (bodies) => {
+      const status = troubles.has(bodies[0]) ? troubles.get(bodies[0]) : 0;
+      if (!troubles.delete(bodies[0])) accepted.push(...bodies);
+      return status;
+    });
+    const lines = numbered(1, 550);
+    site.write('in/a.log', asText(lines));
+    const sender = await startSender(site, { type: 'thrift', port, 'request-timeout': 1000 });
+    await until(() => accepted.at(-1) === lines.at(-1));
+    // A loaded machine may miss further deadlines, and each of those repeats a request.
+    assert.deepEqual([...new Set(accepted)], lines);
+    await sender.logs(/no answer within 1000 ms/);
+  });
+
+  it("avsc's server receives from the avro sink", async (t) => {
+    const site = new Site(t);
+    const received = [];
+    const service = avsc.Service.forProtocol(JSON.parse(SOURCE_PROTOCOL.text)).createServer({ silent: true });
+    service.onAppendBatch((events, answer) => {
+      received.push(events.map(({ body }) => String(body)));
+      answer(null, 'OK');
+    });
+    const port = await listening(
+      t,
+      createServer((socket) => service.createChannel(socket)),
+    );
+    site.write('in/a.log', asText(numbered(1, 5)));
+    await startSender(site, { type: 'avro', port, 'batch-size': 3 });
+    await until(() => received.length === 2);
+    assert.deepEqual(received, [numbered(1, 3), numbered(4, 5)]);
+  });
+
+  it('an event that the source can never accept is set aside, and the others arrive once', async (t) => {
+    const { site, ports } = await startCollector(t, { r1: { type: 'avro', 'max-request-bytes': 2000 } }, { sink: {} });
+    const lines = numbered(1, 1000);
+    const huge = 'x'.repeat(3000);
+    site.write('in/a.log', asText(lines.toSpliced(450, 0, huge)));
+    const sender = await startSender(site, { type: 'avro', port: ports.r1 });
+    await site.awaitLines(lines.length);
+    await sender.stop();
+    assert.deepEqual(site.lines(), lines);
+    assert.equal(site.deadLetters().length, 1);
+    assert.match(site.deadLetters()[0].reason, /exceeds the limit of 2000/);
+  });
+
+  it('a connection that is reset by the clock, or closed while idle, is made anew without a failure', async (t) => {
+    const { site, ports } = await startCollector(t, { r1: { type: 'thrift' } }, { sink: {} });
+    const sockets = [];
+    const relay = createServer((socket) =>
+      sockets.push(socket.pipe(connect(ports.r1, HOST).on('error', () => {})).pipe(socket)),
+    );
+    const sender = await startSender(site, {
+      type: 'thrift',
+      port: await listening(t, relay),
+      'reset-connection-interval': 1,
+    });
+    let count = 0;
+    const sendLine = () => {
+      site.append('in/a.log', `line ${++count}\n`);
+      return site.awaitLines(count);
+    };
+    await until(async () => (await sendLine()) && sockets.length === 2);
+    await until(() => sockets[1].bytesWritten > 0);
+    await once(sockets[1].end(), 'close');
+    assert.deepEqual(await sendLine(), numbered(1, count));
+    const { k1 } = await sender.stop();
+    assert.deepEqual([k1.ConnectionCreatedCount, k1.EventWriteFail], [3, 0]);
+  });
+
+  it('TLS with client certificates and deflate carries events, but not to a source that is not trusted', async (t) => {
+    const site = new Site(t);
+    const [server, client] = [await writeSelfSigned(site.dir, 'server'), await writeSelfSigned(site.dir, 'client')];
+    const link = { type: 'avro', ssl: true, 'compression-type': 'deflate' };
+    const source = { ...link, keystore: server.keystore, truststore: client.truststore, 'need-client-auth': true };
+    const { ports } = await startCollector(t, { r1: source }, { site, sink: {} });
+    const lines = numbered(1, 5000);
+    site.write('in/a.log', asText(lines));
+    const sink = { ...link, port: ports.r1, keystore: client.keystore };
+    const distrustful = await startSender(site, sink);
+    await distrustful.logs(/cannot send to .*self-signed certificate/);
+    await distrustful.kill();
+    assert.deepEqual(
+      fs.readdirSync(site.path('out')).filter((name) => fs.statSync(site.path('out', name)).size),
+      [],
+    );
+    await startSender(site, { ...sink, truststore: server.truststore });
+    assert.deepEqual(await site.awaitLines(lines.length), lines);
+  });
+});
