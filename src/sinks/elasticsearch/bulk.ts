@@ -1,0 +1,58 @@
+// The bulk API: one request, and a verdict on each of its items.
+import { randomBytes } from 'node:crypto';
+import { type Item, Refusal } from '../../io/outbox.ts';
+import { quote, type RestService } from '../../protocols/rest-service.ts';
+
+const PATH = '/_bulk?filter_path=errors,items.*.status,items.*.error';
+const IDS_PER_PREFIX = 16 ** 6;
+/** These come with status 400 but are about the cluster, not the document, and an operator can mend them. */
+const MENDABLE_TYPES = ['index_closed_exception', 'validation_exception', 'shard_limit_exceeded_exception'];
+const MENDABLE_REASON =
+  /^(no write index is defined|pipeline with id \[.*\] does not exist|alias \[.*\] has more than one)/;
+
+interface Verdict {
+  readonly status: number;
+  readonly error?: { readonly type: string; readonly reason?: string; readonly caused_by?: { reason?: string } };
+}
+
+/** Ids that ascend under one prefix, which Lucene finds to be new much faster than random ones. */
+export function documentIds(): () => string {
+  let prefix = '';
+  let serial = IDS_PER_PREFIX;
+  return () => {
+    if (serial === IDS_PER_PREFIX) [prefix, serial] = [randomBytes(10).toString('base64url'), 0];
+    return prefix + (IDS_PER_PREFIX + serial++).toString(16).slice(1);
+  };
+}
+
+/** `create` and not `index`: data streams take nothing else, and a repeat is then a conflict that changes nothing. */
+export function actionLine(indexName: string, id: string): string {
+  if (!indexName) throw new Refusal('The name of the index is empty for this event.');
+  return `{"create":{"_index":${JSON.stringify(indexName)},"_id":"${id}"}}\n`;
+}
+
+function isPermanent({ status, error }: Verdict): boolean {
+  if (status !== 400 && status !== 413) return false;
+  return !MENDABLE_TYPES.includes(error?.type ?? '') && !MENDABLE_REASON.test(error?.reason ?? '');
+}
+
+function describe({ status, error }: Verdict): string {
+  return [`${status} ${error?.type}`, error?.reason, error?.caused_by?.reason].filter(Boolean).join(': ');
+}
+
+export async function sendBulk(service: RestService, items: readonly Item<string>[]): Promise<void> {
+  const body = items.map(({ payload }) => payload).join('');
+  const response = await service.send('POST', PATH, body, 'application/x-ndjson');
+  if (response.status === 413) throw new Refusal("The event is larger than the server's http.max_content_length.");
+  const isJson = response.status === 200 && response.headers['content-type']?.includes('json');
+  const verdicts: { create: Verdict }[] | undefined = isJson ? JSON.parse(response.body.toString()).items : undefined;
+  if (verdicts?.length !== items.length) throw new Error(`The bulk request was answered with ${quote(response)}`);
+
+  let passing: Verdict | undefined;
+  verdicts.forEach(({ create: verdict }, at) => {
+    if (verdict.status < 300 || verdict.status === 409) items[at].settle();
+    else if (isPermanent(verdict)) items[at].reject(`The server refused the document: ${describe(verdict)}`);
+    else passing ??= verdict;
+  });
+  if (passing) throw new Error(`The server did not take every document: ${describe(passing)}`);
+}

@@ -1,0 +1,151 @@
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { createServer } from 'node:https';
+import { after, before, test } from 'node:test';
+import { freePort, numbered } from '../../support/agent.js';
+import { FakeServer, Reply } from '../../support/fakes/server.js';
+import { Feeder, startWithHttp } from '../../support/feeding.js';
+import { Service } from './service.js';
+
+const server = new Service('opensearch');
+before(() => server.start());
+after(() => server.remove());
+
+async function ask(method, path, body) {
+  const headers = { 'content-type': 'application/json', connection: 'close' };
+  return (await fetch(`http://127.0.0.1:${server.port}${path}`, { method, headers, body })).json();
+}
+
+async function hitsIn(index) {
+  await ask('POST', `/${index}/_refresh`);
+  return (await ask('GET', `/${index}/_search?size=10000&sort=_doc`)).hits?.hits ?? [];
+}
+
+const messagesIn = async (index) => (await hitsIn(index)).map(({ _source }) => _source['@message']).sort();
+const holds = (index, count) => async () => (await hitsIn(index)).length >= count;
+const sinkFor = (indexName, settings) => ({
+  type: 'elasticsearch',
+  hostNames: `127.0.0.1:${server.port}`,
+  indexName,
+  ...settings,
+});
+
+/** Stands before OpenSearch as a proxy with authentication and a size limit would. */
+class Front extends FakeServer {
+  async answer({ method, target, headers, body }) {
+    if (headers.authorization !== this.authorization) return new Reply(401, 'Unauthorized');
+    return body.length > 20_000 ? new Reply(413) : new Reply(200, await ask(method, target, body));
+  }
+}
+
+test("the Logstash layout and dated index names are Flume's", async (t) => {
+  const site = new Feeder(t);
+  const sink = sinkFor('layout-%{app}', {
+    'indexNameBuilder.timeZone': 'Asia/Tokyo',
+    indexType: 'log',
+    clusterName: 'x',
+  });
+  const { agent, send } = await startWithHttp(site, await freePort(), sink);
+  const headers = { timestamp: '1714939200000', app: 'Web', host: 'h', source: 's', type: 't', src_path: '/p' };
+  const body = 'a "line"\n{"delete":{"_index":"x","_id":"1"}} 日';
+  await send([{ headers, body }]);
+  await site.until(holds('layout-*', 1));
+  await agent.stop();
+  const [{ _index, _source }] = await hitsIn('layout-*');
+  assert.equal(_index, 'layout-web-2024-05-06');
+  assert.deepEqual(_source, {
+    '@message': body,
+    '@timestamp': '2024-05-05T20:00:00.000Z',
+    '@source': 's',
+    '@type': 't',
+    '@source_host': 'h',
+    '@source_path': '/p',
+    '@fields': headers,
+  });
+});
+
+test('items are judged one by one: a bad document is a dead letter, and a blocked index waits', async (t) => {
+  const site = new Feeder(t);
+  await ask(
+    'PUT',
+    '/items-a',
+    JSON.stringify({ mappings: { properties: { body: { properties: { n: { type: 'long' } } } } } }),
+  );
+  await ask('PUT', '/items-b');
+  await ask('POST', '/items-b/_close');
+  const sink = sinkFor('%{to}', {
+    serializer: 'org.apache.flume.sink.elasticsearch.ElasticSearchDynamicSerializer',
+    indexNameBuilder: 'org.apache.flume.sink.elasticsearch.SimpleIndexNameBuilder',
+  });
+  const { agent, send } = await startWithHttp(site, await freePort(), sink);
+  const event = (to, body) => ({ headers: { to }, body });
+  await send([
+    event('items-a', '{\n"n": 1800000000000000001}'),
+    event('items-a', '{"n":"x"}'),
+    event('items-b', '{not json'),
+    event('items-"c', 'bad name'),
+    event('', 'no name'),
+    event('items-a', '{"n":2}'),
+  ]);
+  await agent.logs(/index_closed_exception/);
+  await ask('POST', '/items-b/_open');
+  await site.until(holds('items-*', 3));
+  await agent.stop();
+  assert.equal((await hitsIn('items-a')).length, 2);
+  assert.equal((await ask('GET', '/items-a/_count?q=body.n:1800000000000000001')).count, 1);
+  assert.deepEqual((await hitsIn('items-b'))[0]._source, { body: '{not json', to: 'items-b' });
+  assert.match(
+    site.deadReasons().join('\n'),
+    /^.*is empty.*\n.*mapper_parsing_exception.*\n.*invalid_index_name_exception.*$/,
+  );
+});
+
+test('lost answers make no second document, over TLS with an API key', async (t) => {
+  const site = new Feeder(t);
+  const [key, cert] = [site.path('key.pem'), site.path('cert.pem')];
+  const subject = ['-subj', '/CN=test', '-addext', 'subjectAltName=IP:127.0.0.1'];
+  execFileSync('openssl', ['req', '-x509', '-newkey', 'rsa:2048', '-nodes', '-keyout', key, '-out', cert, ...subject], {
+    stdio: 'ignore',
+  });
+  const front = await new Front(createServer({ key: readFileSync(key), cert: readFileSync(cert) }), 'https').serve(t);
+  front.authorization = 'ApiKey c2VjcmV0';
+  let requests = 0;
+  front.losesAnswer = () => [1, 2, 3, 4, 7, 12].includes(++requests);
+  const lines = [...numbered(1, 900), ...Array(300).fill('twin')];
+  site.feed([...lines, 'x'.repeat(30_000)]);
+  const agent = await site.start(
+    site.flow(sinkFor('lost', { hostNames: front.url, truststore: cert, apiKey: 'c2VjcmV0' })),
+  );
+  await site.until(() => site.deadLetters().length > 0);
+  await site.until(holds('lost-*', lines.length));
+  await agent.stop();
+  assert.deepEqual(await messagesIn('lost-*'), lines.sort());
+  assert.match(site.deadReasons().join('\n'), /^.*http.max_content_length.$/);
+});
+
+test('nothing is lost or repeated when the server restarts, with a second host that is never there', async (t) => {
+  const site = new Feeder(t);
+  const hostNames = `127.0.0.1:${await freePort()},127.0.0.1:${server.port}`;
+  const agent = await site.start(site.flow(sinkFor('restart', { hostNames })));
+  site.feed(numbered(1, 1000));
+  await site.until(holds('restart-*', 1000));
+  site.feed(numbered(1001, 5000));
+  await server.stop();
+  site.feed(numbered(5001, 6000));
+  await agent.logs(new RegExp(`${server.port} failed`));
+  await server.start();
+  await site.until(holds('restart-*', 6000));
+  await agent.stop();
+  assert.deepEqual(await messagesIn('restart-*'), numbered(1, 6000).sort());
+});
+
+test('check says what becomes of the transport port and of ttl', (t) => {
+  const site = new Feeder(t);
+  const { status, output } = site.check(
+    site.flow(sinkFor('logs', { hostNames: 'a.invalid:9300', client: 'transport', ttl: '5d' })),
+  );
+  assert.equal(status, 0, output);
+  assert.match(output, /transport port of a.invalid; the REST port, 9200, is used/);
+  assert.match(output, /ttl has no effect/);
+});
