@@ -1,0 +1,66 @@
+// One Solr core or collection: its schema, and its JSON update handler.
+import { Refusal } from '../../io/outbox.ts';
+import { scalarJson, textOf } from '../../protocols/morphline/json.ts';
+import { type MorphlineRecord, valuesOf } from '../../protocols/morphline/record.ts';
+import { DELETE_BY_ID, DELETE_BY_QUERY } from '../../protocols/morphline/solr.ts';
+import { quote, type RestService } from '../../protocols/rest-service.ts';
+
+/** How soon a field that is added to the schema stops being removed. */
+const SCHEMA_MS = 60_000;
+
+/** The members of an update message that a record stands for. No value is an object, which Solr would obey. */
+export function updatesOf(record: MorphlineRecord): string {
+  if (record.has(DELETE_BY_ID) || record.has(DELETE_BY_QUERY)) {
+    const deletions = (field: string, by: string): string[] =>
+      valuesOf(record, field).map((value) => `"delete":{"${by}":${JSON.stringify(textOf(value))}}`);
+    return [...deletions(DELETE_BY_ID, 'id'), ...deletions(DELETE_BY_QUERY, 'query')].join(',');
+  }
+  let fields = '';
+  for (const [name, values] of record) {
+    const json = values.length === 1 ? scalarJson(values[0]) : `[${values.map(scalarJson).join(',')}]`;
+    fields += `${fields && ','}${JSON.stringify(name)}:${json}`;
+  }
+  return `"add":{"doc":{${fields}}}`;
+}
+
+export class Core {
+  needsSchema = false;
+  readonly service: RestService;
+  #fields = new Set<string>();
+  /** Each starts or ends with `*`. */
+  #patterns: string[] = [];
+  #readAtMs = 0;
+
+  constructor(service: RestService) {
+    this.service = service;
+  }
+
+  isField(name: string): boolean {
+    const fits = (pattern: string): boolean =>
+      pattern.startsWith('*') ? name.endsWith(pattern.slice(1)) : name.startsWith(pattern.slice(0, -1));
+    return this.#fields.has(name) || this.#patterns.some(fits);
+  }
+
+  async refreshSchema(): Promise<void> {
+    if (!this.needsSchema || Date.now() - this.#readAtMs < SCHEMA_MS) return;
+    const response = await this.service.send('GET', '/schema?wt=json');
+    if (response.status !== 200) throw new Error(`Solr answered the request for its schema with ${quote(response)}`);
+    const { fields, dynamicFields = [] }: Record<string, { name: string }[]> = JSON.parse(`${response.body}`).schema;
+    this.#fields = new Set(fields.map(({ name }) => name));
+    this.#patterns = dynamicFields.map(({ name }) => name);
+    this.#readAtMs = Date.now();
+  }
+
+  async update(updates: readonly string[]): Promise<void> {
+    const response = await this.service.send('POST', '/update?wt=json', `{${updates.join(',')}}`);
+    const { status } = response;
+    const text = response.body.toString();
+    const answer = text.startsWith('{') ? JSON.parse(text) : {};
+    // A tolerant update chain answers 200 and lists what it left out.
+    const skipped = answer.responseHeader?.errors?.[0]?.message;
+    if (answer.responseHeader?.status === 0 && status === 200 && !skipped) return;
+    const cause = skipped ?? (answer.error?.msg ? `${status} ${answer.error.msg}` : quote(response));
+    const isAboutDocuments = skipped || status === 413 || ((status === 400 || status === 409) && answer.error);
+    throw isAboutDocuments ? new Refusal(`Solr refused the document: ${cause}`) : new Error(`Solr answered ${cause}`);
+  }
+}
