@@ -46,7 +46,18 @@ async function client(t, port) {
 }
 
 describe('reload', { concurrency: 3 }, () => {
-  for (const [kind, channelOf] of [['memory', (_, capacity) => memory(capacity)]]) {
+  for (const [kind, channelOf] of [
+    ['memory', (_, capacity) => memory(capacity)],
+    [
+      'file',
+      (site, capacity) => ({
+        ...memory(capacity),
+        type: 'file',
+        checkpointDir: site.path('cp'),
+        dataDirs: site.path('data'),
+      }),
+    ],
+  ]) {
     test(`twenty reloads under load lose and repeat nothing (${kind} channel)`, async (t) => {
       const site = new Site(t);
       // Each step edits the source, the channel or the sink in turn; every fifth edits all three.
