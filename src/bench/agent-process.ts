@@ -11,8 +11,10 @@ export const LAUNCHER: string = fileURLToPath(new URL('../../../bin/flume-ng', i
 const KEPT_OUTPUT = 4000;
 
 export function writeConfig(path: string, name: string, config: AgentConfig): void {
+  const escaped = (text: string, special: RegExp): string =>
+    text.replace(special, '\\$&').replaceAll('\n', '\\n').replaceAll('\r', '\\r');
   const lines = Object.entries(config).map(
-    ([key, value]) => `${name}.${key} = ${String(value).replaceAll('\\', '\\\\')}\n`,
+    ([key, value]) => `${escaped(`${name}.${key}`, /[\\ \t:=]/g)} = ${escaped(String(value), /\\/g)}\n`,
   );
   writeFileSync(path, lines.join(''));
 }
@@ -24,10 +26,10 @@ export class AgentProcess {
   readonly #closed: Promise<unknown>;
   #output = '';
 
-  constructor(dir: string, name: string, config: AgentConfig) {
-    const confFile = join(dir, `${name}.conf`);
+  constructor(dir: string, name: string, config: AgentConfig, { isProfiled = false } = {}) {
+    const confFile = join(dir, `${encodeURIComponent(name)}.conf`);
     writeConfig(confFile, name, { deadLetterDir: join(dir, 'dead-letter'), ...config });
-    this.#reportFile = join(dir, `${name}.report.json`);
+    this.#reportFile = `${confFile}.report.json`;
     const args = [
       ...process.execArgv,
       LAUNCHER,
@@ -38,7 +40,9 @@ export class AgentProcess {
       confFile,
       `-Dmillrace.report=${this.#reportFile}`,
     ];
-    this.child = spawn(process.execPath, args, { stdio: ['ignore', 'pipe', 'pipe'] });
+    // Unless it is to be found, it stays out of the way of `flume-ng profile` on the user's own agents.
+    const env = { ...process.env, JAVA_OPTS: '', ...(!isProfiled && { MILLRACE_RUN_DIR: join(dir, 'run') }) };
+    this.child = spawn(process.execPath, args, { env, stdio: ['ignore', 'pipe', 'pipe'] });
     this.#closed = once(this.child, 'close');
     for (const stream of [this.child.stdout, this.child.stderr]) {
       stream?.on('data', (chunk) => {

@@ -34,9 +34,9 @@ export const BENCH_USAGE = `  --input FILE           move this file's lines, not
 
 export type BenchFlags = ReturnType<typeof parseArgs<{ options: typeof BENCH_OPTIONS }>>['values'];
 
-export function countOf(flag: string, text: string): number {
+export function countOf(flag: string, text: string, max?: number): number {
   try {
-    return parseInteger(text, { min: 1 });
+    return parseInteger(text, { min: 1, max });
   } catch (error) {
     throw new UserError(`--${flag} ${messageOf(error)}`);
   }

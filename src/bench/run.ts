@@ -3,19 +3,24 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { UserError } from '../errors.ts';
 import { type Percentiles, percentilesOf } from '../observe/percentiles.ts';
+import type { Profile } from '../observe/profile.ts';
 import type { Report } from '../runtime/report.ts';
 import { AgentProcess } from './agent-process.ts';
-import { digestOf } from './digest.ts';
+import { type Digest, digestOf } from './digest.ts';
 import { awaitOutput, verifyOutput } from './output.ts';
+import { recordRun } from './recording.ts';
 import type { AgentConfig, Setup, Workload } from './workload.ts';
 
 export interface RunOptions extends Omit<Setup, 'outputDir'> {
   /** Added to the config of the last agent. */
   readonly overrides?: AgentConfig;
+  readonly isProfiled?: boolean;
   onProgress?(phase: string, share?: number): void;
 }
 
 export interface Result {
+  /** Whether the output was compared with what it should be. */
+  readonly verified: boolean;
   /** Those read, whether or not a filter dropped them. */
   readonly events: number;
   readonly eventsDelivered: number;
@@ -30,15 +35,41 @@ export interface Result {
   /** From put to take. */
   readonly latencyMs: Percentiles | undefined;
   readonly reports: readonly Report[];
+  /** One for each agent, if asked for. */
+  readonly profiles?: readonly Profile[];
+  /** How the user's own config was changed. */
+  readonly standIns?: readonly string[];
 }
 
-async function whenStarted(agents: readonly AgentProcess[]): Promise<void> {
+export function resultOf(
+  { eventsRead, bytesRead, events }: Digest,
+  { startedAt, firstAt, lastAt }: Record<'startedAt' | 'firstAt' | 'lastAt', number>,
+  reports: readonly Report[],
+): Result {
+  const seconds = (lastAt - startedAt) / 1000;
+  const sinks = reports.flatMap(({ components }) => components).filter(({ role }) => role === 'sink');
+  return {
+    verified: true,
+    events: eventsRead,
+    eventsDelivered: events,
+    seconds,
+    eventsPerSecond: eventsRead / seconds,
+    megabytesPerSecond: bytesRead / 1e6 / seconds,
+    firstEventMs: firstAt - startedAt,
+    cpuSeconds: reports.reduce((sum, report) => sum + report.cpuSeconds, 0),
+    peakMemoryMiB: Math.max(...reports.map((report) => report.peakMemoryMiB)),
+    latencyMs: percentilesOf(sinks.flatMap(({ timings }) => timings.residence)),
+    reports,
+  };
+}
+
+export async function whenStarted(agents: readonly AgentProcess[]): Promise<void> {
   while (!agents.every((agent) => agent.hasStarted)) await sleep(5);
 }
 
 /** Runs a workload once through real agents, and rejects unless the output is right. */
 export async function runWorkload(workload: Workload, options: RunOptions): Promise<Result> {
-  const { dir, input, overrides, onProgress } = options;
+  const { dir, input, overrides, isProfiled, onProgress } = options;
   const outputDir = join(dir, 'out');
   mkdirSync(outputDir, { recursive: true });
   onProgress?.('preparing');
@@ -54,7 +85,9 @@ export async function runWorkload(workload: Workload, options: RunOptions): Prom
       await whenStarted(agents);
       startedAt = performance.now();
       agents.push(
-        new AgentProcess(dir, name, agents.length === configs.length - 1 ? { ...config, ...overrides } : config),
+        new AgentProcess(dir, name, agents.length === configs.length - 1 ? { ...config, ...overrides } : config, {
+          isProfiled,
+        }),
       );
     }
     if (flow.drive) {
@@ -65,26 +98,21 @@ export async function runWorkload(workload: Workload, options: RunOptions): Prom
       for (const agent of agents) agent.assertRunning();
       onProgress?.('running', share);
     });
-    const [{ firstAt, lastAt }] = await Promise.all([watching, flow.drive?.()]);
+    let isOver = false;
+    const ended = watching.finally(() => {
+      isOver = true;
+    });
+    const profiling = (isProfiled ? agents : []).map(async (agent) => {
+      await whenStarted([agent]);
+      return (await recordRun(agent, () => isOver)).profile;
+    });
+    const [{ firstAt, lastAt }, profiles] = await Promise.all([ended, Promise.all(profiling), flow.drive?.()]);
     const reports: Report[] = [];
     for (const agent of agents.toReversed()) reports.unshift(await agent.stop());
     onProgress?.('verifying');
     await verifyOutput(outputDir, expected, flow.unordered ?? false);
 
-    const seconds = (lastAt - startedAt) / 1000;
-    const sinks = reports.flatMap(({ components }) => components).filter(({ role }) => role === 'sink');
-    return {
-      events: expected.eventsRead,
-      eventsDelivered: expected.events,
-      seconds,
-      eventsPerSecond: expected.eventsRead / seconds,
-      megabytesPerSecond: expected.bytesRead / 1e6 / seconds,
-      firstEventMs: firstAt - startedAt,
-      cpuSeconds: reports.reduce((sum, report) => sum + report.cpuSeconds, 0),
-      peakMemoryMiB: Math.max(...reports.map((report) => report.peakMemoryMiB)),
-      latencyMs: percentilesOf(sinks.flatMap(({ timings }) => timings.residence)),
-      reports,
-    };
+    return { ...resultOf(expected, { startedAt, firstAt, lastAt }, reports), ...(isProfiled && { profiles }) };
   } finally {
     await Promise.all(agents.map((agent) => agent.kill()));
   }

@@ -1,8 +1,7 @@
+import { whole } from '../observe/format.ts';
 import type { Result } from './run.ts';
 
-export function whole(value: number): string {
-  return Math.round(value).toLocaleString('en-US');
-}
+export { whole };
 
 export function resultTable(name: string, result: Result): string {
   const latencies = Object.entries(result.latencyMs ?? {}).map(([percentile, ms]) => `${percentile} ${ms.toFixed(2)}`);
@@ -10,7 +9,7 @@ export function resultTable(name: string, result: Result): string {
     ['workload', name],
     [
       'events',
-      `${whole(result.events)} in ${result.seconds.toFixed(2)} s; ${whole(result.eventsDelivered)} delivered and verified`,
+      `${whole(result.events)} in ${result.seconds.toFixed(2)} s; ${whole(result.eventsDelivered)} delivered${result.verified ? ' and verified' : ''}`,
     ],
     ['events/s', whole(result.eventsPerSecond)],
     ['MB/s', whole(result.megabytesPerSecond)],

@@ -1,19 +1,11 @@
 // The flags that pick a running agent.
-import { parseInteger } from '../config/settings.ts';
-import { messageOf, UserError } from '../errors.ts';
+import { countOf } from '../bench/options.ts';
+import { UserError } from '../errors.ts';
 import { type Control, findAgent } from '../observe/control-client.ts';
 
 export const TARGET_OPTIONS = { pid: { type: 'string' }, name: { type: 'string', short: 'n' } } as const;
 
 export const TARGET_USAGE = `  --pid PID, -n NAME     which agent, if several are running`;
-
-export function wholeFlag(flag: string, text: string, max?: number): number {
-  try {
-    return parseInteger(text, { min: 1, max });
-  } catch (error) {
-    throw new UserError(`--${flag} ${messageOf(error)}`);
-  }
-}
 
 export function secondsFlag(text: string): number {
   const seconds = Number(text);
@@ -22,5 +14,5 @@ export function secondsFlag(text: string): number {
 }
 
 export function connectTo({ pid, name }: { pid?: string; name?: string }): Promise<Control> {
-  return findAgent({ pid: pid === undefined ? undefined : wholeFlag('pid', pid), name });
+  return findAgent({ pid: pid === undefined ? undefined : countOf('pid', pid), name });
 }

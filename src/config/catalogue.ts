@@ -19,6 +19,12 @@ export function builtIns(kind?: Kind): CatalogueEntry[] {
   return catalogue.filter((entry) => kind === undefined || entry.kind === kind);
 }
 
+/** By its short name or an alias, in any letter case. */
+export function builtInNamed(kind: Kind, type: string): CatalogueEntry | undefined {
+  const wanted = type.toLowerCase();
+  return builtIns(kind).find((known) => [known.type, ...known.aliases].some((name) => name.toLowerCase() === wanted));
+}
+
 export function moduleUrlOf(entry: CatalogueEntry): string {
   return new URL(entry.module, CATALOGUE_URL).href;
 }

@@ -40,9 +40,13 @@ export class Control {
   }
 
   async next<T>(): Promise<T> {
-    const { done, value } = await this.#lines.next().catch(() => ({ done: true, value: '' }));
-    if (done) throw new AgentGoneError('The agent has stopped, or does not answer.');
-    const reply: Reply = JSON.parse(value);
+    // An agent that exits may break off in the middle of a line.
+    const reply: Reply = await this.#lines
+      .next()
+      .then(({ value }) => JSON.parse(value))
+      .catch(() => {
+        throw new AgentGoneError('The agent has stopped, or does not answer.');
+      });
     if (reply.error !== undefined) throw new UserError(reply.error);
     return reply.result as T;
   }

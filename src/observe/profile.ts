@@ -95,7 +95,8 @@ function ratesOf({ last }: ComponentMeasures, samples: readonly Sample[]): numbe
   const totals = samples.map((sample) => componentIn(sample, last)).map((found) => found && eventsOf(found));
   const reach = Math.max(1, Math.min(3, Math.round(samples.length / SMOOTHING_POINTS)));
   return samples.map((_, index) => {
-    const [from, to] = [Math.max(0, index - reach), Math.min(samples.length - 1, index + reach)];
+    const to = Math.min(samples.length - 1, Math.max(2 * reach, index + reach));
+    const from = Math.max(0, to - 2 * reach);
     const events = (totals[to] ?? 0) - (totals[from] ?? totals[to] ?? 0);
     return events > 0 ? (events * 1000) / (samples[to].atMs - samples[from].atMs) : 0;
   });

@@ -1,17 +1,54 @@
+import { writeFileSync } from 'node:fs';
 import { parseArgs } from 'node:util';
 import { BENCH_OPTIONS, BENCH_USAGE, countOf, prepareInput, sizesOf } from '../../bench/options.ts';
-import { median, type Result, runWorkload } from '../../bench/run.ts';
+import { runOwnConfig } from '../../bench/own-config.ts';
+import { median, type Result, type RunOptions, runWorkload } from '../../bench/run.ts';
 import { inScratch } from '../../bench/scratch.ts';
+import { readUserAgent } from '../../bench/stand-ins.ts';
 import { resultTable, showProgress } from '../../bench/table.ts';
-import { loadWorkload, workloadNames } from '../../bench/workload.ts';
+import { type AgentConfig, loadWorkload, workloadNames } from '../../bench/workload.ts';
+import { UserError } from '../../errors.ts';
+import { printable } from '../../observe/format.ts';
+import { pageOf } from '../../observe/views/page.ts';
+import { profileText } from '../../observe/views/text.ts';
 import type { Command } from '../command.ts';
+import { LAUNCH_OPTIONS, type LaunchFlags, launchOf } from '../launch.ts';
 
-const OPTIONS = { ...BENCH_OPTIONS, set: { type: 'string', multiple: true }, list: { type: 'boolean' } } as const;
+const OPTIONS = {
+  ...BENCH_OPTIONS,
+  ...LAUNCH_OPTIONS,
+  set: { type: 'string', multiple: true },
+  list: { type: 'boolean' },
+  profile: { type: 'boolean' },
+  html: { type: 'string' },
+} as const;
+
+type Run = (options: RunOptions) => Promise<Result>;
+
+async function runFor(workloadName: string | undefined, flags: LaunchFlags, overrides: AgentConfig): Promise<Run> {
+  if (flags['conf-file'] === undefined) {
+    const workload = await loadWorkload(workloadName ?? 'tail');
+    return (options) => runWorkload(workload, { ...options, overrides });
+  }
+  if (workloadName) throw new UserError('Name a workload or a config, not both.');
+  const agent = readUserAgent(launchOf(flags, true), overrides);
+  return (options) => runOwnConfig(agent, options);
+}
+
+function textOf(name: string, result: Result): string {
+  const { standIns, profiles = [] } = result;
+  const notes = standIns ? [['Stand-ins:', ...standIns.map(printable)].join('\n  ')] : [];
+  const analyses = profiles.map((profile) => profileText(profile, process.stdout));
+  return [resultTable(name, result), ...notes, ...analyses].join('\n\n');
+}
 
 export default {
   summary: 'Measure a workload through a real agent, and verify its output.',
-  usage: `bench [WORKLOAD] [options]
+  usage: `bench [WORKLOAD | -f CONFIG [-n NAME]] [options]
   WORKLOAD               tail, unless named; --list shows them all
+  -f CONFIG              profile your own topology, with scratch files in place of its inputs and destinations
+  --profile              also say what limits the flow
+  --html FILE            write that as a report with charts
 ${BENCH_USAGE}
   --set KEY=VALUE        change the config, as in --set sources.r1.fileHeader=true`,
 
@@ -21,21 +58,24 @@ ${BENCH_USAGE}
       for (const name of workloadNames()) console.log(`${name.padEnd(20)}${(await loadWorkload(name)).summary}`);
       return 0;
     }
-    const [name = 'tail'] = positionals;
-    const workload = await loadWorkload(name);
+    const name = flags['conf-file'] ?? positionals[0] ?? 'tail';
     const overrides = Object.fromEntries((flags.set ?? []).map((text) => text.split(/=(.*)/s)));
-    const options = { ...sizesOf(flags), overrides, onProgress: showProgress };
+    const runOnce = await runFor(positionals[0], flags, overrides);
+    const isProfiled = Boolean(flags.profile || flags.html);
+    const options = { ...sizesOf(flags), isProfiled, onProgress: showProgress };
     const results: Result[] = [];
     await inScratch(flags.dir, async (root) => {
       showProgress('writing the input');
       const input = prepareInput(flags, root);
       for (let run = countOf('runs', flags.runs ?? '1'); run > 0; run--) {
-        results.push(await inScratch(root, (dir) => runWorkload(workload, { ...options, dir, input })));
+        results.push(await inScratch(root, (dir) => runOnce({ ...options, dir, input })));
       }
     }).finally(() => showProgress());
     const result = median(results, ({ seconds }) => seconds);
-    const figures = { workload: name, verified: true, ...result, reports: undefined };
-    console.log(flags.json ? JSON.stringify(figures, null, 2) : resultTable(name, result));
+    const bottlenecks = result.profiles?.flatMap((profile) => profile.bottlenecks);
+    const figures = { workload: name, ...result, bottlenecks, reports: undefined };
+    console.log(flags.json ? JSON.stringify(figures, null, 2) : textOf(name, result));
+    if (flags.html) writeFileSync(flags.html, pageOf(result.profiles ?? [], { isLive: false }));
     return 0;
   },
 } satisfies Command;

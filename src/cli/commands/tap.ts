@@ -1,12 +1,13 @@
 import { isUtf8 } from 'node:buffer';
 import { parseArgs } from 'node:util';
+import { countOf } from '../../bench/options.ts';
 import { UserError } from '../../errors.ts';
 import { headerText } from '../../event/header-text.ts';
 import { AgentGoneError } from '../../observe/control-client.ts';
 import { printable } from '../../observe/format.ts';
 import type { TappedEvent } from '../../observe/taps.ts';
 import type { Command } from '../command.ts';
-import { connectTo, secondsFlag, TARGET_OPTIONS, TARGET_USAGE, wholeFlag } from '../target.ts';
+import { connectTo, secondsFlag, TARGET_OPTIONS, TARGET_USAGE } from '../target.ts';
 
 const OPTIONS = {
   ...TARGET_OPTIONS,
@@ -20,7 +21,11 @@ const MAX_RATE = 1000;
 
 function lineOf({ headers, base64, bytes }: TappedEvent, asJson: boolean): string {
   const body = Buffer.from(base64, 'base64');
-  if (asJson) return JSON.stringify({ headers, ...(isUtf8(body) ? { body: body.toString() } : { base64 }), bytes });
+  if (asJson) {
+    const json = JSON.stringify({ headers, ...(isUtf8(body) ? { body: body.toString() } : { base64 }), bytes });
+    // JSON leaves DEL and the C1 controls as they are.
+    return json.replace(/\p{Cc}/gu, (character) => `\\u00${character.charCodeAt(0).toString(16)}`);
+  }
   const lead = Object.keys(headers).length > 0 ? `${headerText(headers)} ` : '';
   return printable(`${lead}${body}${bytes > body.length ? `… (${bytes} bytes)` : ''}`);
 }
@@ -37,8 +42,8 @@ ${TARGET_USAGE}
   async run(args) {
     const { values: flags, positionals } = parseArgs({ args, options: OPTIONS, allowPositionals: true });
     if (positionals.length !== 1) throw new UserError('Name one source, channel or sink, as in flume-ng tap c1.');
-    const perSecond = wholeFlag('rate', flags.rate, MAX_RATE);
-    const count = flags.count === undefined ? Number.POSITIVE_INFINITY : wholeFlag('count', flags.count);
+    const perSecond = countOf('rate', flags.rate, MAX_RATE);
+    const count = flags.count === undefined ? Number.POSITIVE_INFINITY : countOf('count', flags.count);
     const seconds = flags.seconds === undefined ? undefined : secondsFlag(flags.seconds);
     const control = await connectTo(flags);
     await control.ask({ ask: 'tap', component: positionals[0], perSecond });

@@ -5,7 +5,7 @@ import { brief, bytes, percent, printable, whole } from '../format.ts';
 import type { Shares } from '../measures.ts';
 import type { Activity } from '../meter.ts';
 import { findingFor, type Profile } from '../profile.ts';
-import type { Role } from '../sample.ts';
+import { type Role, sum } from '../sample.ts';
 import { ACTIVITY_ORDER, ageText, factsOf, outlookText, PERCENTILE_LABELS, timingRows } from './labels.ts';
 
 type Terminal = Partial<Pick<WriteStream, 'columns' | 'hasColors'>>;
@@ -151,7 +151,8 @@ class TextView {
   #spark(values: readonly number[], top: number): string {
     const length = Math.min(SPARK_WIDTH, values.length);
     const sparks = Array.from({ length }, (_, index) => {
-      const value = values[Math.floor(((index + 1) * values.length) / length) - 1];
+      const part = values.slice(...[index, index + 1].map((at) => Math.floor((at * values.length) / length)));
+      const value = sum(part, Number) / part.length;
       return SPARKS[top > 0 ? Math.round((value / top) * (SPARKS.length - 1)) : 0];
     });
     return this.#paint('dim', sparks.join(''));
@@ -179,7 +180,7 @@ class TextView {
       }))
       .filter(({ spare }) => Number.isFinite(spare));
     const isTooWide = (): boolean =>
-      shown.reduce((sum, { width }) => sum + width + GAP.length, -GAP.length) > this.#width;
+      shown.reduce((total, { width }) => total + width + GAP.length, -GAP.length) > this.#width;
     for (let limit = Math.max(...shown.map(({ spare }) => spare)); limit > 0 && isTooWide(); limit--)
       shown = shown.filter(({ spare }) => spare < limit);
     const pad = (cell: string, { align, width }: (typeof shown)[number]): string => {
