@@ -1,9 +1,9 @@
 import type { Context, DeadLetter } from '../../component/context.ts';
 import type { FileEncoder } from '../../component/serializer.ts';
 import type { Batch } from '../../event/batch.ts';
+import { type Schema, type Schemas, UnusableSchemaError } from '../../io/avro-schemas.ts';
 import type { ContainerOptions } from '../../protocols/avro-container-settings.ts';
 import { ContainerWriter } from '../../protocols/avro-container-writer.ts';
-import { type Schema, type Schemas, UnusableSchemaError } from './schemas.ts';
 
 function isDatum(body: Buffer, { type }: Schema): boolean {
   try {

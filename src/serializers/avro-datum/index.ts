@@ -14,7 +14,7 @@ export default defineSerializer({
   },
   async create({ schemaUrl, ...options }, context) {
     const { DatumEncoder } = await import('./encoder.ts');
-    const { SCHEMA_HEADERS, Schemas } = await import('./schemas.ts');
+    const { SCHEMA_HEADERS, Schemas } = await import('../../io/avro-schemas.ts');
     const schemas = new Schemas(schemaUrl, context);
     return { splitBy: SCHEMA_HEADERS, startFile: () => new DatumEncoder(schemas, options, context) };
   },

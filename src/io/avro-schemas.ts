@@ -1,13 +1,13 @@
 // Finds the schema of an event.
 import { fileURLToPath } from 'node:url';
 import type avro from 'avsc';
-import type { Context } from '../../component/context.ts';
-import { codeOf, messageOf } from '../../errors.ts';
-import type { Batch } from '../../event/batch.ts';
-import { parseAddress } from '../../io/fs/address.ts';
-import { openLocation } from '../../io/fs/location.ts';
-import { datumType } from '../../protocols/avro-datum.ts';
-import { HttpClient } from '../../protocols/http-client.ts';
+import type { Context } from '../component/context.ts';
+import { codeOf, messageOf } from '../errors.ts';
+import type { Batch } from '../event/batch.ts';
+import { datumType } from '../protocols/avro-datum.ts';
+import { HttpClient } from '../protocols/http-client.ts';
+import { parseAddress } from './fs/address.ts';
+import { openLocation } from './fs/location.ts';
 
 export const SCHEMA_HEADERS = ['flume.avro.schema.url', 'flume.avro.schema.literal'] as const;
 const TIMEOUT_MS = 30_000;
