@@ -26,20 +26,16 @@ export class AgentProcess {
   readonly #closed: Promise<unknown>;
   #output = '';
 
-  constructor(dir: string, name: string, config: AgentConfig, { isProfiled = false } = {}) {
+  constructor(
+    dir: string,
+    name: string,
+    config: AgentConfig,
+    { isProfiled = false, nodeFlags = process.execArgv } = {},
+  ) {
     const confFile = join(dir, `${encodeURIComponent(name)}.conf`);
     writeConfig(confFile, name, { deadLetterDir: join(dir, 'dead-letter'), ...config });
     this.#reportFile = `${confFile}.report.json`;
-    const args = [
-      ...process.execArgv,
-      LAUNCHER,
-      'agent',
-      '-n',
-      name,
-      '-f',
-      confFile,
-      `-Dmillrace.report=${this.#reportFile}`,
-    ];
+    const args = [...nodeFlags, LAUNCHER, 'agent', '-n', name, '-f', confFile, `-Dmillrace.report=${this.#reportFile}`];
     // Unless it is to be found, it stays out of the way of `flume-ng profile` on the user's own agents.
     const env = { ...process.env, JAVA_OPTS: '', ...(!isProfiled && { MILLRACE_RUN_DIR: join(dir, 'run') }) };
     this.child = spawn(process.execPath, args, { env, stdio: ['ignore', 'pipe', 'pipe'] });

@@ -17,7 +17,7 @@ export interface InputShape {
   readonly nonAscii?: boolean;
 }
 
-function seeded(seed: number): (below: number) => number {
+export function seeded(seed: number): (below: number) => number {
   let state = seed;
   return (below) => {
     state = (Math.imul(state, 1664525) + 1013904223) >>> 0;
