@@ -1,7 +1,7 @@
 // A lock that the kernel holds, so that it ends with its process and counts across containers.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { closeSync, constants, openSync } from 'node:fs';
+import { closeSync, constants, existsSync, openSync } from 'node:fs';
 import { join } from 'node:path';
 
 const LOCK_FILE = 'millrace.lock';
@@ -10,7 +10,7 @@ const O_EXLOCK = 0x20;
 
 export class DirectoryInUseError extends Error {
   constructor(directory: string) {
-    super(`${directory} is locked: it is in use by another agent or channel`);
+    super(`${directory} is locked: it is in use by another agent, channel or command`);
   }
 }
 
@@ -28,6 +28,12 @@ async function flock(fd: number): Promise<boolean> {
 /** Locks directories until `release`, or until the thread ends. */
 export class DirectoryLocks {
   readonly #held = new Map<string, number>();
+  readonly #onlyWhereUsed: boolean;
+
+  /** With `onlyWhereUsed`, a directory that nobody has ever locked is left as it is. */
+  constructor({ onlyWhereUsed = false } = {}) {
+    this.#onlyWhereUsed = onlyWhereUsed;
+  }
 
   async acquire(directories: readonly string[]): Promise<void> {
     const wanted = [...new Set(directories)].filter((directory) => !this.#held.has(directory));
@@ -41,6 +47,7 @@ export class DirectoryLocks {
   }
 
   async #lock(directory: string): Promise<void> {
+    if (this.#onlyWhereUsed && !existsSync(join(directory, LOCK_FILE))) return;
     const locksOnOpen = process.platform === 'darwin';
     const flags = constants.O_RDWR | constants.O_CREAT | (locksOnOpen ? O_EXLOCK | constants.O_NONBLOCK : 0);
     try {

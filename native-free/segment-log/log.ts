@@ -66,7 +66,11 @@ export class SegmentLog implements LogView {
     const recovered = await recover(disk, found, options.onRecovering);
     const { tail } = recovered;
     if (tail?.hasStrays) await setAside(disk, tail.segment, tail.keptBytes, Number.POSITIVE_INFINITY);
-    if (tail) await sealTail(disk, tail);
+    // The last process may have died before it synced a file that it made, renamed or removed.
+    await Promise.all([
+      tail && sealTail(disk, tail),
+      ...found.visited.map((directory) => disk.syncDirectory(directory)),
+    ]);
     const log = new SegmentLog(disk, found, recovered, options);
     try {
       await log.#start();
@@ -210,7 +214,8 @@ export class SegmentLog implements LogView {
       const progress = { ...this.#ledger.saved, generation: 0 };
       await file.save({ ...this.#facts(directory), progress, readerCursors: [] }).finally(() => file.close());
     }
-    this.checkpoint().catch(this.#fail);
+    // Before anything is put into them, the checkpoint must know the directories.
+    await this.checkpoint();
   }
 
   async #release(): Promise<void> {
@@ -245,9 +250,12 @@ export class SegmentLog implements LogView {
       this.segments.shift();
       await this.#disk.remove(path);
     }
-    this.#formerDirectories = this.#formerDirectories.filter((former) =>
-      this.segments.some(({ directory }) => directory === former),
-    );
+    for (const former of this.#formerDirectories) {
+      if (this.segments.some(({ directory }) => directory === former)) continue;
+      // Once it is forgotten, a power cut must not bring its segments back.
+      await this.#disk.syncDirectory(former);
+      this.#formerDirectories = this.#formerDirectories.filter((directory) => directory !== former);
+    }
     if (spent.length > 0 && this.isFull) this.retry();
   }
 
@@ -262,8 +270,9 @@ export class SegmentLog implements LogView {
       this.#checkpointed = { synced: facts.synced, progress };
       this.#options.onCheckpoint?.();
     } catch (error) {
-      // Only a checkpoint that has outgrown its file needs space, and then deleting segments matters more.
-      if (!isOutOfSpace(error) || !this.#checkpointFile.isUnharmed) throw error;
+      // It needs space only if it has outgrown or lost its file, and then getting rid of segments matters more.
+      const isNeeded = !last && !this.#checkpointFile.record && this.segments.length === 0;
+      if (!isOutOfSpace(error) || !this.#checkpointFile.isUnharmed || isNeeded) throw error;
       this.#options.onCheckpoint?.(error);
     }
   }

@@ -101,6 +101,4 @@ export async function sealTail(disk: Disk, { segment, syncedBytes, keptBytes }: 
     if (keptBytes > syncedBytes) file.write(readRange(file, syncedBytes, keptBytes), syncedBytes);
     return file.sync();
   });
-  // The process that made the file may have died before it synced the name.
-  await disk.syncDirectory(segment.directory);
 }

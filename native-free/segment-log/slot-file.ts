@@ -36,7 +36,7 @@ export class SlotFile<T> {
   #newest: Slot | undefined;
   #file: DiskFile | undefined;
 
-  /** Only reads. */
+  /** Only reads. Before `save`, the caller must have synced the directory. */
   constructor(disk: Disk, directory: string, name: string) {
     this.#disk = disk;
     this.#directory = directory;
@@ -61,7 +61,7 @@ export class SlotFile<T> {
     if (!this.#file) {
       this.#file = this.#disk.open(this.path, 'update');
       // What was read may never have reached the disk, and is the only copy while the other slot is written.
-      await Promise.all([this.#write(this.#file, newest), this.#disk.syncDirectory(this.#directory)]);
+      await this.#write(this.#file, newest);
     }
     await this.#write(this.#file, { index: 1 - newest.index, serial, bytes });
   }

@@ -21,6 +21,8 @@ export interface Survey {
   readonly id: string | undefined;
   /** The data directories, and those from earlier settings that still have segments. */
   readonly directories: readonly string[];
+  /** Every directory that the log is known to have files in. */
+  readonly visited: readonly string[];
   readonly segments: Segment[];
   readonly ledger: LedgerRecord | undefined;
   readonly checkpoint: CheckpointRecord | undefined;
@@ -73,5 +75,14 @@ export function survey(disk: Disk, { checkpointDirectory, dataDirectories }: Loc
   const [ledger] = ledgers
     .filter((record): record is LedgerRecord => record !== undefined && record.id === id)
     .sort((a, b) => b.progress.generation - a.progress.generation);
-  return { id, directories, segments, ledger, checkpoint: checkpoint?.id === id ? checkpoint : undefined, warnings };
+  const visited = [...new Set([...homes, ...remembered])].filter((directory) => disk.list(directory).length > 0);
+  return {
+    id,
+    directories,
+    visited,
+    segments,
+    ledger,
+    checkpoint: checkpoint?.id === id ? checkpoint : undefined,
+    warnings,
+  };
 }

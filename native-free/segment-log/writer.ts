@@ -169,6 +169,8 @@ export class LogWriter {
         first += piece.count;
       }
       staged.push([job, { segment: segment.number, bytes: active.bytes + staging.length, next: first }]);
+      // The space that has come back may not be enough for two.
+      if (this.isFull) break;
     }
     try {
       file.write(staging.view(), active.bytes);
