@@ -1,6 +1,6 @@
 // Settings that several channels have.
 import { totalmem } from 'node:os';
-import type { Setting } from './definition.ts';
+import type { Setting, Values } from './definition.ts';
 import type { Scope } from './scope.ts';
 import { setting } from './settings.ts';
 
@@ -28,6 +28,24 @@ export function checkTransactionCapacity(
     'transactionCapacity',
     `(${settings.transactionCapacity}) must not exceed capacity (${settings.capacity}).`,
   );
+}
+
+export const byteCapacitySettings = {
+  byteCapacity: setting.int('byteCapacity', {
+    optional: true,
+    min: 0,
+    doc: "The most bytes it holds in memory. Unset or 0: a quarter of the machine's or container's memory, up to 1 GiB. Never above 1.75 GiB.",
+  }),
+  headerPercentage: setting.int('byteCapacityBufferPercentage', {
+    default: 20,
+    min: 0,
+    max: 99,
+    doc: 'The share of `byteCapacity` that is set aside for headers; bodies may fill the rest.',
+  }),
+};
+
+export function bodyByteLimit({ byteCapacity, headerPercentage }: Values<typeof byteCapacitySettings>): number {
+  return Math.ceil((byteCapacity || defaultByteCapacity()) * (1 - headerPercentage / 100));
 }
 
 export function defaultByteCapacity(): number {

@@ -81,9 +81,9 @@ export const fileStoreSettings = {
 export type FileStoreSettings = Values<typeof fileStoreSettings>;
 
 /** The directories that a channel locks; none if it keeps no files. */
-function directoriesOf(settings: Partial<FileStoreSettings> & { overflowCapacity?: number }): string[] {
-  const { checkpointDir, dataDirs, overflowCapacity } = settings;
-  return checkpointDir && dataDirs && overflowCapacity !== 0 ? [checkpointDir, ...dataDirs] : [];
+function directoriesOf(settings: Partial<FileStoreSettings>): string[] {
+  const { checkpointDir, dataDirs } = settings;
+  return checkpointDir && dataDirs ? [checkpointDir, ...dataDirs] : [];
 }
 
 export function checkOwnDirectories(settings: FileStoreSettings, scope: Scope, { channels }: Topology): void {

@@ -66,9 +66,9 @@ export class Feeder {
     });
   }
 
-  /** The events up to `end` have reached the sinks in another way. */
-  skipTo(end: Place): void {
-    this.#reader.seek(end);
+  /** For an empty log: the next `count` events that it gets have reached the sinks already. */
+  skip(count: number): void {
+    this.#reader.next = this.#log.synced.next + count;
   }
 
   async run(): Promise<void> {

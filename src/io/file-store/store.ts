@@ -9,6 +9,7 @@ import type { ChannelContext, ChannelStore, Commit, StoredPut } from '../../comp
 import type { FileStoreSettings } from '../../config/file-store-settings.ts';
 import { messageOf } from '../../errors.ts';
 import type { Packable } from '../../event/pack.ts';
+import { CUT_OVER_WRITER, CutOver, type Step } from './cut-over.ts';
 import { Feeder } from './feeder.ts';
 import { locate, lockAndSurvey, meteredDisk } from './open.ts';
 import { piecesOf } from './pieces.ts';
@@ -18,8 +19,10 @@ const LEAST_RESERVED_BYTES = 1 << 20;
 const DEFAULT_CHECKPOINT_MS = 30_000;
 const FULL_RETRY_MS = 250;
 
-function entryOf({ source, cursor, batch, encoded }: StoredPut): Entry {
-  return { pieces: piecesOf(batch, encoded.length), cursor: cursor && [source, cursor.key, cursor.value] };
+export type Put = Omit<StoredPut, 'encoded'>;
+
+function entryOf({ source, cursor, batch }: Put): Entry {
+  return { pieces: piecesOf(batch), cursor: cursor && [source, cursor.key, cursor.value] };
 }
 
 /** A channel's events in a segment log. */
@@ -30,6 +33,7 @@ export class FileStore implements ChannelStore {
   readonly #settings: FileStoreSettings;
   readonly #context: ChannelContext;
   readonly #fullBell: Doorbell;
+  #cutOver: CutOver | undefined;
   #wasFull = false;
 
   static async open(settings: FileStoreSettings, context: ChannelContext): Promise<FileStore> {
@@ -45,6 +49,7 @@ export class FileStore implements ChannelStore {
       for (const former of found.directories.slice(location.dataDirectories.length)) {
         log.info(`${former} is no longer among the dataDirs. It is used until its events are delivered.`);
       }
+      const cutOver = await CutOver.find(location, (message) => log.warn(message));
       const segmentLog = await SegmentLog.open(disk, found, {
         ...location,
         newId: Math.random().toString(16).slice(2, 14),
@@ -57,7 +62,7 @@ export class FileStore implements ChannelStore {
           if (error) log.sparingly('warn', 'checkpoint', `The checkpoint cannot be written: ${messageOf(error)}`);
         },
       });
-      return new FileStore(disk, segmentLog, locks, settings, context);
+      return new FileStore(disk, segmentLog, locks, cutOver, settings, context);
     } catch (error) {
       locks.release();
       throw error;
@@ -68,12 +73,14 @@ export class FileStore implements ChannelStore {
     disk: Disk,
     log: SegmentLog,
     locks: DirectoryLocks,
+    cutOver: CutOver | undefined,
     settings: FileStoreSettings,
     context: ChannelContext,
   ) {
     this.#log = log;
     this.#feeder = new Feeder(disk, log, context);
     this.#locks = locks;
+    this.#cutOver = cutOver;
     this.#settings = settings;
     this.#context = context;
     this.#fullBell = new Doorbell(context.stopping);
@@ -82,23 +89,20 @@ export class FileStore implements ChannelStore {
     this.#report();
   }
 
-  async append(puts: readonly StoredPut[]): Promise<void> {
-    const ends = await this.#log.append(puts.map(entryOf));
-    const fresh = puts.map(({ batch }, index) => ({ batch, end: ends[index] }));
-    // A put without a cursor may have a sender waiting for it.
-    await this.#feeder.offer(
-      fresh,
-      puts.every(({ cursor }) => cursor),
-    );
+  get isEmpty(): boolean {
+    return this.#log.size === 0 && !this.#cutOver;
   }
 
-  /** For a store that is empty: appends puts of which the sinks have the first `fedCount` already. */
-  async adopt(puts: readonly StoredPut[], fedCount: number): Promise<Place[]> {
-    const ends = await this.#log.append(puts.map(entryOf));
-    if (fedCount > 0) this.#feeder.skipTo(ends[fedCount - 1]);
-    const fresh = puts.map(({ batch }, index) => ({ batch, end: ends[index] }));
-    await this.#feeder.offer(fresh.slice(fedCount), false);
-    return ends;
+  async append(puts: readonly Put[]): Promise<void> {
+    // A put without a cursor may have a sender waiting for it.
+    const mayWait = puts.every(({ cursor }) => cursor);
+    await this.#append(puts, mayWait);
+  }
+
+  /** For a store that is empty: appends puts, of whose events the sinks have the first `fedCount` already. */
+  adopt(puts: readonly Put[], fedCount: number): Promise<Place[]> {
+    this.#feeder.skip(fedCount);
+    return this.#append(puts, false);
   }
 
   commit(commits: readonly Commit[]): Promise<void> {
@@ -112,7 +116,7 @@ export class FileStore implements ChannelStore {
   }
 
   async run(): Promise<void> {
-    const work = Promise.all([this.#feeder.run(), this.#checkpointOnTime(), this.#retryWhileFull()]);
+    const work = Promise.all([this.#feeder.run(), this.#takeOver(), this.#checkpointOnTime(), this.#retryWhileFull()]);
     await Promise.race([work, this.#log.failure]);
   }
 
@@ -128,9 +132,32 @@ export class FileStore implements ChannelStore {
     await this.#log.close().finally(() => this.#locks.release());
   }
 
+  async #append(puts: readonly Put[], mayWait: boolean): Promise<Place[]> {
+    const ends = await this.#log.append(puts.map(entryOf));
+    const fresh = puts.map(({ batch }, index) => ({ batch, end: ends[index] }));
+    await this.#feeder.offer(fresh, mayWait);
+    return ends;
+  }
+
+  async #takeOver(): Promise<void> {
+    const { stopping } = this.#context;
+    const append = ({ batch, cursor }: Step): Promise<void> =>
+      new Promise((resolve, reject) => {
+        // On a full disk the append would never end.
+        const onStop = (): void => resolve();
+        stopping.addEventListener('abort', onStop);
+        this.append([{ source: CUT_OVER_WRITER, cursor, batch }])
+          .then(resolve, reject)
+          .finally(() => stopping.removeEventListener('abort', onStop));
+      });
+    if (!(await this.#cutOver?.run(this.#log.writerCursors.of(CUT_OVER_WRITER), append, this.#context))) return;
+    this.#cutOver = undefined;
+    this.#report();
+  }
+
   #report(): void {
     const { size, isFull } = this.#log;
-    this.#context.report(size, isFull);
+    this.#context.report(size, isFull || this.#cutOver !== undefined);
     if (isFull === this.#wasFull) return;
     this.#wasFull = isFull;
     this.#fullBell.ring();
