@@ -3,11 +3,31 @@ import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { makeDirectorySynced, syncDirectory } from '../../native-free/durable-files.ts';
 import type { DeadLetter } from '../component/context.ts';
+import type { Event } from '../event/batch.ts';
+import type { EventInit } from '../event/builder.ts';
 
 export const DEAD_LETTER_VERSION = 1;
 const FILE_BYTES = 64 << 20;
 
-/** Writes one component's dead letters as JSON lines, with the body as `body` if it is UTF-8 and else as `base64`. */
+/** The body stands as `body` if it is UTF-8, and else as `base64`. */
+export function eventAsJson({ headers, body }: Event): object {
+  return isUtf8(body) ? { headers, body: body.toString() } : { headers, base64: body.toString('base64') };
+}
+
+/** Undefined for a line that is not a dead letter of this format. */
+export function parseDeadLetter(line: string): EventInit | undefined {
+  try {
+    const { version, headers = {}, body, base64 } = JSON.parse(line);
+    const isText = (value: unknown): boolean => typeof value === 'string';
+    if (version !== DEAD_LETTER_VERSION || !isText(body ?? base64) || !Object.values(headers).every(isText))
+      return undefined;
+    return { headers, body: body ?? Buffer.from(base64, 'base64') };
+  } catch {
+    return undefined;
+  }
+}
+
+/** Writes one component's dead letters as JSON lines. */
 export class DeadLetterFiles {
   readonly directory: string;
   #path: string | undefined;
@@ -19,9 +39,8 @@ export class DeadLetterFiles {
 
   write(letters: readonly DeadLetter[]): void {
     const time = new Date().toISOString();
-    const lines = letters.map(({ event: { headers, body }, reason }) => {
-      const content = isUtf8(body) ? { body: body.toString() } : { base64: body.toString('base64') };
-      return `${JSON.stringify({ version: DEAD_LETTER_VERSION, time, reason, headers, ...content })}\n`;
+    const lines = letters.map(({ event, reason }) => {
+      return `${JSON.stringify({ version: DEAD_LETTER_VERSION, time, reason, ...eventAsJson(event) })}\n`;
     });
     const bytes = Buffer.from(lines.join(''));
     makeDirectorySynced(this.directory, 0o700);
