@@ -1,0 +1,26 @@
+// node dist/bench/kills.js [--kills 200] [--source taildir|spooldir] [--power-cuts] [--seed N] [--dir DIR]
+import { parseArgs } from 'node:util';
+import { countOf } from '../src/bench/options.ts';
+import { inScratch } from '../src/bench/scratch.ts';
+import { showProgress, whole } from '../src/bench/table.ts';
+import { runKills } from './kill-test.ts';
+
+const { values: flags } = parseArgs({
+  options: {
+    kills: { type: 'string', default: '200' },
+    source: { type: 'string', default: 'taildir' },
+    'power-cuts': { type: 'boolean', default: false },
+    seed: { type: 'string', default: '1' },
+    dir: { type: 'string' },
+  },
+});
+const { source } = flags;
+if (source !== 'taildir' && source !== 'spooldir') throw new Error('--source must be taildir or spooldir');
+const [kills, seed] = [countOf('kills', flags.kills), countOf('seed', flags.seed)];
+const onKill = (done: number): void => showProgress('killing', done / kills);
+const { lines, lost, repeated, mangled } = await inScratch(flags.dir, (dir) =>
+  runKills({ dir, kills, seed, source, powerCuts: flags['power-cuts'], onKill }),
+);
+showProgress();
+console.log(`${kills} kills, ${whole(lines)} lines: ${lost} lost, ${repeated} repeated, ${mangled} not whole.`);
+process.exitCode = lost + repeated + mangled > 0 ? 1 : 0;
