@@ -1,9 +1,9 @@
 // Divides a take by bucket, with each bucket's bodies back to back.
-import type { ByteWriter } from '../../../native-free/byte-writer.ts';
+import { ByteWriter } from '../../../native-free/byte-writer.ts';
 import { copyBytes } from '../../../native-free/bytes.ts';
 import type { Take } from '../../component/take.ts';
 import { Batch } from '../../event/batch.ts';
-import type { Group } from '../escapes/index.ts';
+import { Escapes, type Group } from '../escapes/index.ts';
 
 /** Events of one batch that go to one bucket. */
 export interface Parcel {
@@ -89,4 +89,10 @@ export function divide(
     for (const [place, group] of groups.entries()) add(group, sliceParcel(sorted, starts[place], starts[place + 1]));
   }
   return buckets;
+}
+
+/** A bucket for each combination of the headers' values. */
+export async function divideByHeaders(take: Take, splitBy: readonly string[]): Promise<Map<string, Bucket>> {
+  const escapes = await Escapes.compile('', { splitBy });
+  return divide(take, (batch) => escapes.partition(batch), new ByteWriter(0));
 }

@@ -2,7 +2,7 @@ import { closeSync, existsSync, fdatasync, mkdirSync, openSync, renameSync, writ
 import { open, readdir, readFile, rm, stat } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { promisify } from 'node:util';
-import { makeDirectorySynced, syncDirectory, syncDirectoryAsync } from '../../../native-free/durable-files.ts';
+import { makeDirectorySynced, syncDirectoryAsync } from '../../../native-free/durable-files.ts';
 import { totalBytes } from '../../../native-free/join-bytes.ts';
 import { Repeater } from '../../../native-free/repeater.ts';
 import { codeOf, messageOf } from '../../errors.ts';
@@ -17,30 +17,31 @@ import {
 
 const syncData = promisify(fdatasync);
 
-/** A write stops short only when the next would fail, so that one reports the cause. */
-function writeAll(fd: number, chunks: readonly Uint8Array[]): void {
-  const total = totalBytes(chunks);
-  for (let written = writevSync(fd, chunks); written < total; ) {
-    written += writevSync(fd, [Buffer.concat(chunks).subarray(written)]);
-  }
-}
-
 /** Writes go to the page cache at once. Syncs run beside the thread, each for all the writes before it. */
-class LocalFile implements OutputFile {
-  readonly #fd: number;
+export class LocalFile implements OutputFile {
+  /** Open for reading too. */
+  readonly fd: number;
+  /** What has been written through this object, synced or not. */
+  bytes = 0;
+  /** Once a sync has failed, so does every later one: the kernel would report success for bytes that it dropped. */
   readonly #syncs: Repeater | undefined;
   #settled: Promise<void> = Promise.resolve();
   #hasFailed = false;
 
   constructor(fd: number, synced: boolean) {
-    this.#fd = fd;
+    this.fd = fd;
     this.#syncs = synced ? new Repeater(() => syncData(fd)) : undefined;
   }
 
   write(chunks: readonly Uint8Array[]): Promise<void> {
-    if (this.#hasFailed) return this.#settled;
+    const total = totalBytes(chunks);
+    if (this.#hasFailed || total === 0) return this.#settled;
     try {
-      writeAll(this.#fd, chunks);
+      // A write stops short only when the next would fail, so that one reports the cause.
+      for (let written = writevSync(this.fd, chunks); written < total; ) {
+        written += writevSync(this.fd, [Buffer.concat(chunks).subarray(written)]);
+      }
+      this.bytes += total;
       if (this.#syncs) this.#settled = this.#syncs.request();
     } catch (error) {
       this.#hasFailed = true;
@@ -50,7 +51,7 @@ class LocalFile implements OutputFile {
   }
 
   close(): Promise<void> {
-    return this.#settled.finally(() => closeSync(this.#fd));
+    return this.#settled.finally(() => closeSync(this.fd));
   }
 }
 
@@ -65,11 +66,11 @@ export class LocalFileSystem implements FileSystem {
     this.#synced = synced;
   }
 
-  async create(path: string): Promise<OutputFile> {
+  async create(path: string): Promise<LocalFile> {
     this.#makeDirectory(dirname(path));
-    const fd = openSync(path, 'wx');
+    const fd = openSync(path, 'wx+');
     try {
-      if (this.#synced) syncDirectory(dirname(path));
+      if (this.#synced) await syncDirectoryAsync(dirname(path));
     } catch (error) {
       closeSync(fd);
       throw error;

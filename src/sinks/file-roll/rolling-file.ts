@@ -1,26 +1,36 @@
-import { unlinkSync } from 'node:fs';
+import { fdatasyncSync, ftruncateSync } from 'node:fs';
+import { join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { makeDirectorySynced, syncDirectoryAsync } from '../../../native-free/durable-files.ts';
 import type { FileEncoder, Serializer } from '../../component/serializer.ts';
 import type { SinkContext } from '../../component/sink.ts';
 import type { Take } from '../../component/take.ts';
-import { messageOf } from '../../errors.ts';
-import { OutputFile } from './output-file.ts';
+import { codeOf, messageOf } from '../../errors.ts';
+import type { Batch } from '../../event/batch.ts';
+import type { Parcel } from '../../io/buckets/parcels.ts';
+import { type LocalFile, LocalFileSystem } from '../../io/fs/local.ts';
+import { cursorAt, type FileCursor, identityOf } from './cursor.ts';
 
 interface Current {
-  readonly file: OutputFile;
+  readonly path: string;
+  readonly identity: string;
+  readonly file: LocalFile;
   readonly encoder: FileEncoder;
+  /** What its events have in common, if the serializer keeps some apart. */
+  readonly kind: string | undefined;
   /** Up to here its takes have been delivered. */
   deliveredBytes: number;
   /** Resolves when the takes written so far are delivered or have failed. */
   settled: Promise<unknown>;
 }
 
+const cursorOf = ({ file, path, identity }: Current): FileCursor => cursorAt(file.fd, path, identity, file.bytes);
+
 /**
  * The files of a file_roll sink; each is created by the first event after a roll. Behind a durable channel the
  * channel knows of a file before its first byte is written, and forgets it only when all of its takes are committed.
  */
 export class RollingFile {
+  readonly #fs: LocalFileSystem;
   readonly #directory: string;
   readonly #names: Iterator<string, never>;
   readonly #serializer: Serializer;
@@ -31,6 +41,7 @@ export class RollingFile {
   #failure: { error: unknown } | undefined;
 
   constructor(directory: string, names: Iterator<string, never>, serializer: Serializer, context: SinkContext) {
+    this.#fs = new LocalFileSystem(context.durable);
     this.#directory = directory;
     this.#names = names;
     this.#serializer = serializer;
@@ -49,22 +60,7 @@ export class RollingFile {
   }
 
   roll(): Promise<void> {
-    return this.#inTurn(async () => {
-      const current = this.#current;
-      await current?.settled;
-      if (!current || this.#failure) return;
-      const { file, encoder } = current;
-      const { durable, committed, saveCursor } = this.#context;
-      this.#current = undefined;
-      try {
-        if (durable) await committed().then(() => saveCursor(null));
-        const ending = encoder.finish?.() ?? [];
-        file.write(ending);
-        if (durable && ending.length > 0) await file.sync();
-      } finally {
-        file.close();
-      }
-    });
+    return this.#inTurn(() => this.#finish());
   }
 
   #inTurn<T>(step: () => Promise<T>): Promise<T> {
@@ -81,31 +77,79 @@ export class RollingFile {
   async #write(take: Take): Promise<{ delivered: Promise<void> }> {
     if (this.#failure) throw this.#failure.error;
     try {
-      const current = this.#current ?? (await this.#start());
-      const { file, encoder } = current;
-      file.write(await encoder.encode(take.batches));
-      const { bytes } = file;
-      if (this.#context.durable) take.cursor = file.cursor;
-      const delivered = (this.#context.durable ? file.sync() : Promise.resolve()).then(() => {
-        current.deliveredBytes = bytes;
-      }, this.#fail);
-      current.settled = delivered.catch(() => {});
-      return { delivered };
+      const { splitBy } = this.#serializer;
+      if (splitBy) return await this.#writeApart(take, splitBy);
+      const current = this.#current ?? (await this.#start(undefined));
+      return await this.#encodeInto(current, take.batches, take);
     } catch (error) {
       return this.#fail(error);
     }
   }
 
-  async #start(): Promise<Current> {
+  /** Rolls between events that cannot share a file. */
+  async #writeApart(take: Take, splitBy: readonly string[]): Promise<{ delivered: Promise<void> }> {
+    const { divideByHeaders, forEachEvent } = await import('../../io/buckets/parcels.ts');
+    let last: { parcels: Parcel[]; delivered: Promise<void> } | undefined;
+    for (const [kind, { parcels }] of await divideByHeaders(take, splitBy)) {
+      await last?.delivered;
+      if (this.#current?.kind !== kind) await this.#finish();
+      if (this.#failure) throw this.#failure.error;
+      if (last) forEachEvent(last.parcels, (batch, index) => take.settle(batch, index));
+      const batches = parcels.map(({ batch }) => batch);
+      last = { parcels, ...(await this.#encodeInto(this.#current ?? (await this.#start(kind)), batches, take)) };
+    }
+    return last as { delivered: Promise<void> };
+  }
+
+  async #encodeInto(current: Current, batches: readonly Batch[], take: Take): Promise<{ delivered: Promise<void> }> {
+    const { file, encoder } = current;
+    const written = file.write(await encoder.encode(batches));
+    const { bytes } = file;
+    const delivered = written.then(() => {
+      current.deliveredBytes = bytes;
+    }, this.#fail);
+    current.settled = delivered.catch(() => {});
+    if (this.#context.durable) take.cursor = cursorOf(current);
+    return { delivered };
+  }
+
+  async #start(kind: string | undefined): Promise<Current> {
     const { durable, committed, saveCursor } = this.#context;
-    makeDirectorySynced(this.#directory);
     const encoder = this.#serializer.startFile();
-    const file = OutputFile.create(this.#directory, this.#names);
-    const current = { file, encoder, deliveredBytes: 0, settled: Promise.resolve() };
+    const { path, file } = await this.#create();
+    const identity = identityOf(file.fd);
+    const current = { path, identity, file, encoder, kind, deliveredBytes: 0, settled: Promise.resolve() };
     this.#current = current;
-    if (durable)
-      await Promise.all([syncDirectoryAsync(this.#directory), committed().then(() => saveCursor(file.cursor))]);
+    if (durable) await committed().then(() => saveCursor(cursorOf(current)));
     return current;
+  }
+
+  /** Takes the first name that is free: another sink may write to the same directory. */
+  async #create(): Promise<{ path: string; file: LocalFile }> {
+    for (;;) {
+      const path = join(this.#directory, this.#names.next().value);
+      try {
+        return { path, file: await this.#fs.create(path) };
+      } catch (error) {
+        if (codeOf(error) !== 'EEXIST') throw error;
+      }
+    }
+  }
+
+  async #finish(): Promise<void> {
+    const current = this.#current;
+    await current?.settled;
+    if (!current || this.#failure) return;
+    const { path, file, encoder } = current;
+    const { durable, committed, saveCursor } = this.#context;
+    this.#current = undefined;
+    try {
+      if (durable) await committed().then(() => saveCursor(null));
+      await file.write(encoder.finish?.() ?? []);
+    } finally {
+      await file.close();
+    }
+    if (file.bytes === 0) await this.#fs.discard(path);
   }
 
   /** Cuts off what a failure left, since those events will come again. */
@@ -113,20 +157,18 @@ export class RollingFile {
     const current = this.#current;
     this.#current = undefined;
     if (current) {
-      const { file } = current;
+      const { path, file } = current;
       await current.settled;
       try {
-        if (current.deliveredBytes === 0) unlinkSync(file.path);
-        else file.truncate(current.deliveredBytes);
+        // By the descriptor, since the file may have been moved away.
+        ftruncateSync(file.fd, current.deliveredBytes);
+        if (current.deliveredBytes === 0) await this.#fs.discard(path);
+        else fdatasyncSync(file.fd);
       } catch (error) {
-        this.#context.log.sparingly(
-          'warn',
-          'cut',
-          `${file.path} may end in events that come again: ${messageOf(error)}`,
-        );
-      } finally {
-        file.close();
+        this.#context.log.sparingly('warn', 'cut', `${path} may end in events that come again: ${messageOf(error)}`);
       }
+      // It would only repeat the failure.
+      await file.close().catch(() => {});
       if (this.#context.durable) await this.#context.committed().then(() => this.#context.saveCursor(null));
     }
     const failure = this.#failure;
