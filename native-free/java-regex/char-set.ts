@@ -6,6 +6,8 @@ export interface CharSet {
   /** What stands between the brackets, if the set is a plain class or the negation of one. */
   readonly items?: string;
   readonly isNegated?: boolean;
+  /** Its only character, if it was written as one. */
+  readonly only?: number;
   /** A bit for each of its ASCII characters. */
   readonly ascii: bigint;
   /** False only if it certainly has no others. */
@@ -27,7 +29,13 @@ function escaped(code: number): string {
 export function range(from: number, to: number = from): CharSet {
   const ascii = from > 127 ? 0n : (1n << BigInt(Math.min(to, 127) + 1)) - (1n << BigInt(from));
   const items = from === to ? escaped(from) : `${escaped(from)}-${escaped(to)}`;
-  return { source: from === to ? items : `[${items}]`, items, ascii, beyondAscii: to > 127 };
+  return {
+    source: from === to ? items : `[${items}]`,
+    items,
+    only: from === to ? from : undefined,
+    ascii,
+    beyondAscii: to > 127,
+  };
 }
 
 /** From what stands between the brackets of a JavaScript class. */

@@ -1,131 +1,178 @@
-// Finds the values at some paths while it checks a JSON text, in one pass over its bytes.
-import {
-  BACKSLASH,
-  COMMA,
-  INVALID,
-  OPEN_OBJECT,
-  QUOTE,
-  skipBlanks,
-  skipColon,
-  skipOrdinary,
-  skipRestOfString,
-  skipValue,
-  TO_CLOSING,
-} from './syntax.ts';
+// Checks a JSON text and finds the values at some paths, in one pass over its bytes and without building anything.
+// Each skip function takes where a thing starts and returns where it ends. They and their constants are neither
+// exported nor declared with `function`: V8 would reload those at each use, which costs a fifth of the speed.
+import type { JsonPath } from './path.ts';
+import { Place } from './place.ts';
 
-/** Names of members; one that is a number also names an element of an array. */
-export type JsonPath = readonly string[];
+const INVALID = -1;
+const SPACE = 0x20;
+const QUOTE = 0x22;
+const PLUS = 0x2b;
+const COMMA = 0x2c;
+const MINUS = 0x2d;
+const POINT = 0x2e;
+const ZERO = 0x30;
+const COLON = 0x3a;
+const BACKSLASH = 0x5c;
+const OPEN_OBJECT = 0x7b;
+const CLOSE_OBJECT = 0x7d;
+/** Setting this bit makes [ into { and E into e. */
+const LOWER_CASE = 0x20;
+const [LETTER_E, LETTER_F, LETTER_N, LETTER_T, LETTER_U] = Buffer.from('efntu');
 
-const MAX_STEPS = 64;
+const tableOf = (members: RegExp): Uint8Array =>
+  Uint8Array.from({ length: 256 }, (_, byte) => Number(members.test(String.fromCharCode(byte))));
+const SHORT_ESCAPE = tableOf(/["\\/bfnrt]/);
+const HEX = tableOf(/[\da-f]/i);
+const BLANK = tableOf(/[ \t\r\n]/);
 
-/** Reads `a.b`, `a[0].b`, `$.a` and `['a.b']`. */
-export function parseJsonPath(text: string): JsonPath {
-  const rooted = text.replace(/^\$(?=[.[])/, '');
-  const dotted = rooted === text && !text.startsWith('[') ? `.${text}` : rooted;
-  const steps = [...dotted.matchAll(/\.([^.[\]*]+)|\[(?:(\d+)|'([^']*)'|"([^"]*)")\]/gy)];
-  if (steps.map(([step]) => step).join('') !== dotted || steps.length > MAX_STEPS)
-    throw new SyntaxError(`must be a path such as a.b, a[0].b or ['a.b'], not "${text}".`);
-  return steps.map((step) => step[1] ?? step[2] ?? step[3] ?? step[4]);
-}
+const skipBlanks = (data: Uint8Array, start: number, end: number): number => {
+  let at = start;
+  while (at < end && BLANK[data[at]] === 1) at++;
+  return at;
+};
 
-/** A place on the way to the wanted values. After `find`, its value is the bytes from `start` to `end`. */
-export class Place {
-  /** INVALID if the text has no such value. */
-  start = INVALID;
-  end = 0;
-  readonly name: string;
-  readonly nameBytes: Uint8Array;
-  readonly index: number;
-  readonly children: Place[] = [];
-
-  constructor(name: string) {
-    this.name = name;
-    this.nameBytes = Buffer.from(name);
-    this.index = /^\d+$/.test(name) ? Number(name) : INVALID;
+/** Up to the next quote, backslash or control character, four bytes at a time. */
+const skipOrdinary = (data: Uint8Array, words: DataView, start: number): number => {
+  let at = start;
+  for (const last = data.length - 4; at <= last; at += 4) {
+    const word = words.getInt32(at, true);
+    // A byte's top bit turns on when subtracting borrows from it. Flipping bit 1 puts the quote just above the controls.
+    const low = word ^ 0x02020202;
+    const slash = word ^ 0x5c5c5c5c;
+    const found = ((((low - 0x21212121) | 0) & ~low) | (((slash - 0x01010101) | 0) & ~slash)) & 0x80808080;
+    if (found !== 0) return at + ((31 - Math.clz32(found ^ ((found - 1) | 0))) >> 3);
   }
+  while (data[at] >= SPACE && data[at] !== QUOTE && data[at] !== BACKSLASH) at++;
+  return at;
+};
 
-  /** A string without its quotes and escapes, and anything else as it is written. */
-  text(data: Buffer): string {
-    const written = data.toString('utf8', this.start, this.end);
-    if (data[this.start] !== QUOTE) return written;
-    return written.includes('\\') ? JSON.parse(written) : written.slice(1, -1);
+/** From where `skipOrdinary` has stopped to after the closing quote. */
+const skipEscapedRest = (data: Uint8Array, words: DataView, start: number): number => {
+  let at = start;
+  while (data[at] === BACKSLASH) {
+    const isCode = data[at + 1] === LETTER_U;
+    const isValid = isCode
+      ? HEX[data[at + 2]] && HEX[data[at + 3]] && HEX[data[at + 4]] && HEX[data[at + 5]]
+      : SHORT_ESCAPE[data[at + 1]];
+    if (!isValid) return INVALID;
+    at = skipOrdinary(data, words, at + (isCode ? 6 : 2));
   }
+  return data[at] === QUOTE ? at + 1 : INVALID;
+};
 
-  forget(): void {
-    this.start = INVALID;
-    for (let at = 0; at < this.children.length; at++) this.children[at].forget();
-  }
-}
+const skipDigits = (data: Uint8Array, start: number): number => {
+  let at = start;
+  while ((data[at] ^ ZERO) < 10) at++;
+  return at === start ? INVALID : at;
+};
 
-function childNamed({ children }: Place, data: Uint8Array, start: number, end: number): Place | undefined {
-  for (let child = 0; child < children.length; child++) {
-    const { nameBytes } = children[child];
-    if (nameBytes.length !== end - start) continue;
-    let at = 0;
-    while (at < nameBytes.length && nameBytes[at] === data[start + at]) at++;
-    if (at === nameBytes.length) return children[child];
-  }
-  return undefined;
-}
+const skipNumber = (data: Uint8Array, start: number): number => {
+  let at = data[start] === MINUS ? start + 1 : start;
+  at = data[at] === ZERO ? at + 1 : skipDigits(data, at);
+  if (at !== INVALID && data[at] === POINT) at = skipDigits(data, at + 1);
+  if (at === INVALID || (data[at] | LOWER_CASE) !== LETTER_E) return at;
+  return skipDigits(data, data[at + 1] === MINUS || data[at + 1] === PLUS ? at + 2 : at + 1);
+};
 
-function childWithEscapes({ children }: Place, data: Buffer, start: number, end: number): Place | undefined {
-  const name = JSON.parse(data.toString('utf8', start, end));
-  return children.find((child) => child.name === name);
-}
+const [TRUE, NULL, ALSE] = ['true', 'null', 'alse'].map((word) => Buffer.from(word).readInt32LE());
 
-function childAt({ children }: Place, index: number): Place | undefined {
-  return children.find((child) => child.index === index);
-}
-
-function visit(place: Place, data: Buffer, start: number, end: number): number {
-  // Of a repeated name the last counts, with all that is in it.
-  if (place.start !== INVALID) place.forget();
-  const goesDeeper = place.children.length > 0 && (data[start] | 0x20) === OPEN_OBJECT;
-  place.start = start;
-  place.end = goesDeeper ? visitContents(place, data, start, end) : skipValue(data, start, end);
-  return place.end;
-}
-
-function visitContents(place: Place, data: Buffer, start: number, end: number): number {
-  const isObject = data[start] === OPEN_OBJECT;
-  const closer = data[start] + TO_CLOSING;
-  let at = skipBlanks(data, start + 1, end);
-  if (data[at] === closer) return at + 1;
-  for (let index = 0; ; index++) {
-    let child: Place | undefined;
-    if (isObject) {
-      if (data[at] !== QUOTE) return INVALID;
-      const stop = skipOrdinary(data, at + 1);
-      const nameEnd = data[stop] === QUOTE ? stop + 1 : skipRestOfString(data, stop);
-      if (nameEnd === INVALID) return INVALID;
-      child =
-        data[stop] === BACKSLASH ? childWithEscapes(place, data, at, nameEnd) : childNamed(place, data, at + 1, stop);
-      at = skipColon(data, nameEnd, end);
-      if (at === INVALID) return INVALID;
-    } else child = childAt(place, index);
-    at = child ? visit(child, data, at, end) : skipValue(data, at, end);
-    if (at === INVALID) return INVALID;
-    at = skipBlanks(data, at, end);
-    if (data[at] !== COMMA) return data[at] === closer ? at + 1 : INVALID;
-    at = skipBlanks(data, at + 1, end);
-  }
-}
+const skipWord = (words: DataView, first: number, start: number, end: number): number => {
+  const at = first === LETTER_F ? start + 1 : start;
+  const wanted = first === LETTER_T ? TRUE : first === LETTER_N ? NULL : ALSE;
+  return at + 4 <= end && words.getInt32(at, true) === wanted ? at + 4 : INVALID;
+};
 
 export class JsonFinder {
-  readonly #root = new Place('');
+  readonly #root = new Place('', undefined);
+  /** What closes each open container. A stack of its own lets any depth cost one byte a level. */
+  #closers: Uint8Array = Buffer.alloc(64);
+  #data: Buffer | undefined;
+  #words: DataView = new DataView(new ArrayBuffer(0));
 
   /** Asks for the value at `path` from now on. */
   want(path: JsonPath): Place {
-    return path.reduce(({ children }: Place, name) => {
-      if (!children.some((child) => child.name === name)) children.push(new Place(name));
-      return children.find((child) => child.name === name) as Place;
-    }, this.#root);
+    return path.reduce((place: Place, name) => place.child(name), this.#root);
   }
 
   /** Whether the bytes are valid JSON; only then do the places tell anything. `data[end]` must be a line feed. */
   find(data: Buffer, start: number, end: number): boolean {
+    if (data !== this.#data) {
+      this.#data = data;
+      this.#words = new DataView(data.buffer, data.byteOffset, data.length);
+    }
     const hasBom = data[start] === 0xef && data[start + 1] === 0xbb && data[start + 2] === 0xbf;
-    const after = visit(this.#root, data, skipBlanks(data, hasBom ? start + 3 : start, end), end);
-    return after !== INVALID && skipBlanks(data, after, end) === end;
+    return this.#scan(data, this.#words, hasBom ? start + 3 : start, end);
+  }
+
+  /** Each round reads a value, the brackets that close after it, a comma and the next name. */
+  #scan(data: Buffer, words: DataView, start: number, end: number): boolean {
+    let at = start;
+    let depth = 0;
+    let closer = 0;
+    /** The place of the value in hand, if it is wanted. */
+    let place: Place | undefined = this.#root;
+    /** The innermost open container that has a place, and its depth. */
+    let holder = this.#root;
+    let holderDepth = 0;
+    for (;;) {
+      if (data[at] <= SPACE) at = skipBlanks(data, at, end);
+      const first = data[at];
+      let isOpening = false;
+      if (place !== undefined) place.begin(at);
+      if (first === QUOTE) {
+        at = skipOrdinary(data, words, at + 1);
+        at = data[at] === QUOTE ? at + 1 : skipEscapedRest(data, words, at);
+      } else if ((first | LOWER_CASE) === OPEN_OBJECT) {
+        this.#push(depth++, closer);
+        closer = first + (CLOSE_OBJECT - OPEN_OBJECT);
+        if (place !== undefined) {
+          holder = place;
+          holderDepth = depth;
+        }
+        if (data[++at] <= SPACE) at = skipBlanks(data, at, end);
+        isOpening = data[at] !== closer;
+      } else at = first < COLON ? skipNumber(data, at) : skipWord(words, first, at, end);
+      if (at === INVALID) return false;
+      if (place !== undefined) place.end = at;
+
+      while (!isOpening) {
+        if (depth === 0) return skipBlanks(data, at, end) === end;
+        if (data[at] <= SPACE) at = skipBlanks(data, at, end);
+        const next = data[at++];
+        if (next === COMMA) break;
+        if (next !== closer) return false;
+        if (depth === holderDepth) {
+          holder.end = at;
+          holder = holder.parent ?? holder;
+          holderDepth--;
+        }
+        closer = this.#closers[--depth];
+      }
+
+      if (closer !== CLOSE_OBJECT) {
+        place = depth === holderDepth ? holder.nextElement() : undefined;
+        continue;
+      }
+      if (data[at] <= SPACE) at = skipBlanks(data, at, end);
+      if (data[at] !== QUOTE) return false;
+      const name = at;
+      at = skipOrdinary(data, words, at + 1);
+      if (data[at] === QUOTE) {
+        place = depth === holderDepth ? holder.member(data, name + 1, at) : undefined;
+        at++;
+      } else {
+        at = skipEscapedRest(data, words, at);
+        if (at === INVALID) return false;
+        place = depth === holderDepth ? holder.escapedMember(data, name, at) : undefined;
+      }
+      if (data[at] <= SPACE) at = skipBlanks(data, at, end);
+      if (data[at++] !== COLON) return false;
+    }
+  }
+
+  #push(depth: number, closer: number): void {
+    if (depth === this.#closers.length) this.#closers = Buffer.concat([this.#closers], depth * 2);
+    this.#closers[depth] = closer;
   }
 }

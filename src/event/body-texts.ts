@@ -2,6 +2,7 @@
 import { isAscii } from 'node:buffer';
 import { forEachGuarded, mayRunAway } from '../../native-free/java-regex/guard.ts';
 import type { JavaPattern } from '../../native-free/java-regex/index.ts';
+import { indexOfNeedle, type Needle, needlesFor } from '../../native-free/literal-search.ts';
 import type { Batch } from './batch.ts';
 
 /** Strings of this size stay in the young generation, where dropping them is free. */
@@ -73,23 +74,24 @@ export class BodyTexts {
   }
 }
 
-/** Sets `flags[index]` to 1 for each body in which the pattern is found, and to 0 for the others. */
-export function findMatches(
-  batch: Batch,
-  pattern: JavaPattern,
-  flags: Uint8Array,
-  onRunaway: (index: number) => void,
-): void {
-  const texts = new BodyTexts(batch, pattern);
-  const test = (index: number): void => {
-    flags[index] = texts.test(index) ? 1 : 0;
-  };
-  flags.fill(0, 0, batch.count);
-  if (!pattern.isLineSafe || mayRunAway(pattern.cost, batch.offsets) || process.env.NOWIN) {
-    texts.forEach(test, onRunaway);
-    return;
+function findWords(batch: Batch, pattern: JavaPattern, needles: readonly Needle[], flags: Uint8Array): void {
+  const { data, offsets } = batch;
+  for (let from = 0; from < batch.count; ) {
+    const { text, base, to } = new Window(batch, from, pattern);
+    for (const needle of needles) {
+      for (let index = from; index < to; ) {
+        const start = indexOfNeedle(needle, text, data, base, offsets[index] - base);
+        if (start < 0) break;
+        while (offsets[index + 1] <= base + start) index++;
+        flags[index++] = 1;
+      }
+    }
+    from = to;
   }
-  // One search runs on over all the bodies that do not match.
+}
+
+/** One search runs on over all the bodies that do not match. */
+function findAcrossLines(batch: Batch, pattern: JavaPattern, flags: Uint8Array, test: (index: number) => void): void {
   const { offsets } = batch;
   const regex = new RegExp(pattern.asciiRegex, 'g');
   for (let index = 0; index < batch.count; ) {
@@ -102,4 +104,22 @@ export function findMatches(
       if (index < to) flags[index++] = 1;
     }
   }
+}
+
+/** Sets `flags[index]` to 1 for each body in which the pattern is found, and to 0 for the others. */
+export function findMatches(
+  batch: Batch,
+  pattern: JavaPattern,
+  flags: Uint8Array,
+  onRunaway: (index: number) => void,
+): void {
+  const texts = new BodyTexts(batch, pattern);
+  const test = (index: number): void => {
+    flags[index] = texts.test(index) ? 1 : 0;
+  };
+  flags.fill(0, 0, batch.count);
+  const needles = pattern.words && needlesFor(pattern.words, batch.lines());
+  if (needles) findWords(batch, pattern, needles, flags);
+  else if (pattern.isLineSafe && !mayRunAway(pattern.cost, batch.offsets)) findAcrossLines(batch, pattern, flags, test);
+  else texts.forEach(test, onRunaway);
 }

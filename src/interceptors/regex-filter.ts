@@ -17,11 +17,11 @@ export default defineInterceptor({
   create({ pattern, exclude }, context) {
     const filtered = context.meter.counter(FILTERED_COUNTER);
     const scratch = new ByteWriter(0);
-    const wanted = exclude ? 0 : 1;
+    const unwanted = exclude ? 1 : 0;
     let flags = new Uint8Array(0);
     let kept: Uint32Array = new Uint32Array(0);
     const keepRunaway = (index: number): void => {
-      flags[index] = wanted;
+      flags[index] = 1 - unwanted;
       reportRunaway(context, pattern, 'is kept');
     };
     return {
@@ -30,7 +30,11 @@ export default defineInterceptor({
         if (flags.length < kept.length) flags = new Uint8Array(kept.length);
         findMatches(batch, pattern, flags, keepRunaway);
         let count = 0;
-        for (let index = 0; index < batch.count; index++) if (flags[index] === wanted) kept[count++] = index;
+        // Without a branch, which would be mispredicted at every other event.
+        for (let index = 0; index < batch.count; index++) {
+          kept[count] = index;
+          count += flags[index] ^ unwanted;
+        }
         filtered.add(batch.count - count);
         return batch.select(kept.subarray(0, count), scratch);
       },

@@ -1,5 +1,6 @@
-import { JsonFinder, type JsonPath, type Place } from '../../../native-free/json/finder.ts';
-import { INVALID, QUOTE, skipOrdinary } from '../../../native-free/json/syntax.ts';
+import { JsonFinder } from '../../../native-free/json/finder.ts';
+import type { JsonPath } from '../../../native-free/json/path.ts';
+import type { Place } from '../../../native-free/json/place.ts';
 import type { Batch } from '../../event/batch.ts';
 import { NumberColumnBuilder, TextColumnBuilder } from '../../event/columns.ts';
 import type { TimeReader } from './time.ts';
@@ -23,10 +24,10 @@ export interface Extraction {
 
 function copyValue(column: TextColumnBuilder, index: number, data: Buffer, place: Place): void {
   const { start, end } = place;
-  if (start === INVALID || data[start] === NULL_INITIAL) return;
-  if (data[start] !== QUOTE) column.setBytes(index, data, start, end);
-  else if (skipOrdinary(data, start + 1) === end - 1) column.setBytes(index, data, start + 1, end - 1);
-  else column.set(index, place.text(data));
+  if (start < 0 || data[start] === NULL_INITIAL) return;
+  const quotes = place.quotes(data);
+  if (place.hasEscapes(data)) column.set(index, place.text(data));
+  else column.setBytes(index, data, start + quotes, end - quotes);
 }
 
 /** Checks each body and copies its fields into columns, without making a string or an object. */
@@ -60,7 +61,7 @@ export class Extractor {
       }
       for (let at = 0; at < fields.length; at++) copyValue(fields[at].column, index, data, fields[at].place);
       if (!time) continue;
-      const epochMs = time.place.start === INVALID ? Number.NaN : time.read(data, time.place);
+      const epochMs = time.place.start < 0 ? Number.NaN : time.read(data, time.place);
       time.column.set(index, epochMs);
       if (Number.isNaN(epochMs)) timeless++;
     }

@@ -1,5 +1,5 @@
 import { ByteWriter } from '../../../native-free/byte-writer.ts';
-import { type JsonPath, parseJsonPath } from '../../../native-free/json/finder.ts';
+import { type JsonPath, parseJsonPath } from '../../../native-free/json/path.ts';
 import { defineInterceptor, FILTERED_COUNTER, UNREADABLE_TIME_COUNTER, without } from '../../component/interceptor.ts';
 import { checkDatePattern, dateZoneSetting } from '../../config/date-settings.ts';
 import type { Setting } from '../../config/definition.ts';

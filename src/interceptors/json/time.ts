@@ -1,6 +1,5 @@
 import { compileDatePattern, isoParser } from '../../../native-free/date-pattern/index.ts';
-import type { Place } from '../../../native-free/json/finder.ts';
-import { QUOTE } from '../../../native-free/json/syntax.ts';
+import type { Place } from '../../../native-free/json/place.ts';
 
 export const NAMED_FORMATS = ['millis', 'seconds', 'iso'];
 
@@ -12,8 +11,9 @@ const DECIMAL = /^\s*([+-]?\d+(?:\.\d+)?)(?:e([+-]?\d+))?\s*$/i;
 export type TimeReader = (data: Buffer, place: Place) => number;
 
 /** The usual case, which needs no string: digits alone, quoted or not. */
-function wholeNumber(data: Buffer, { start, end }: Place): number {
-  const quotes = data[start] === QUOTE ? 1 : 0;
+function wholeNumber(data: Buffer, place: Place): number {
+  const { start, end } = place;
+  const quotes = place.quotes(data);
   let value = 0;
   for (let at = start + quotes; at < end - quotes; at++) {
     const digit = data[at] ^ 0x30;
