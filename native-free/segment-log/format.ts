@@ -36,6 +36,8 @@ export interface Progress {
   readonly settled: readonly Range[];
 }
 
+export const NO_PROGRESS: Progress = { generation: 0, delivered: [], settled: [] };
+
 interface StateRecord {
   readonly id: string;
   /** The directory that this was written to. In a copy that lies elsewhere, `directories` are not followed. */

@@ -13,7 +13,9 @@ import {
   isBefore,
   LEDGER_FILE,
   type LedgerRecord,
+  NO_PROGRESS,
   type Place,
+  type Progress,
   type Segment,
 } from './format.ts';
 import { Ledger, type LedgerFacts } from './ledger.ts';
@@ -58,7 +60,7 @@ export class SegmentLog implements LogView {
   readonly #rejecters = new Set<(error: unknown) => void>();
   #formerDirectories: readonly string[];
   #checkpointed: Pick<CheckpointRecord, 'synced' | 'progress'> | undefined;
-  #wantsCheckpoint = true;
+  #wantsCheckpoint = false;
   #failed: { error: unknown } | undefined;
 
   /** The caller must see to it that nobody else has the surveyed directories open. */
@@ -66,14 +68,15 @@ export class SegmentLog implements LogView {
     const recovered = await recover(disk, found, options.onRecovering);
     const { tail } = recovered;
     if (tail?.hasStrays) await setAside(disk, tail.segment, tail.keptBytes, Number.POSITIVE_INFINITY);
+    const directories = new Set([options.checkpointDirectory, ...options.dataDirectories, ...found.former]);
     // The last process may have died before it synced a file that it made, renamed or removed.
     await Promise.all([
       tail && sealTail(disk, tail),
-      ...found.visited.map((directory) => disk.syncDirectory(directory)),
+      ...[...directories].map((directory) => disk.syncDirectory(directory)),
     ]);
     const log = new SegmentLog(disk, found, recovered, options);
     try {
-      await log.#start();
+      await log.#start(found.checkpoint?.progress ?? NO_PROGRESS);
     } catch (error) {
       await log.#release();
       throw error;
@@ -91,7 +94,7 @@ export class SegmentLog implements LogView {
     this.#disk = disk;
     this.#id = found.id ?? options.newId;
     this.#options = options;
-    this.#formerDirectories = found.directories.slice(options.dataDirectories.length);
+    this.#formerDirectories = found.former;
     this.#checkpointFile = new SlotFile(disk, options.checkpointDirectory, CHECKPOINT_FILE);
     const ledgerFile = new SlotFile<LedgerRecord>(disk, home, LEDGER_FILE);
     this.#ledger = new Ledger(ledgerFile, recovered.progress, recovered.readerCursors, () => this.#facts(home));
@@ -204,7 +207,9 @@ export class SegmentLog implements LogView {
     this.#rejecters.clear();
   };
 
-  async #start(): Promise<void> {
+  async #start(checkpointed: Progress): Promise<void> {
+    // The checkpoint must know of a directory before anything is written there.
+    await this.#writeCheckpoint(checkpointed);
     if (this.readerCursors.size > 0 && !startsSound(this.#disk, this)) this.#ledger.readerCursors.clear();
     await this.#ledger.save();
     this.#mark.write(this.synced);
@@ -214,8 +219,7 @@ export class SegmentLog implements LogView {
       const progress = { ...this.#ledger.saved, generation: 0 };
       await file.save({ ...this.#facts(directory), progress, readerCursors: [] }).finally(() => file.close());
     }
-    // Before anything is put into them, the checkpoint must know the directories.
-    await this.checkpoint();
+    if (this.segments.length + this.#formerDirectories.length > 0) this.checkpoint().catch(this.#fail);
   }
 
   async #release(): Promise<void> {
@@ -245,7 +249,7 @@ export class SegmentLog implements LogView {
   async #tidy(): Promise<void> {
     // Each of these was sealed, which asked for a checkpoint: that is either done, or done here first.
     const spent = this.#spentSegments();
-    if (this.#wantsCheckpoint) await this.#writeCheckpoint();
+    if (this.#wantsCheckpoint) await this.#writeCheckpoint(this.#ledger.saved);
     for (const { path } of spent) {
       this.segments.shift();
       await this.#disk.remove(path);
@@ -259,10 +263,10 @@ export class SegmentLog implements LogView {
     if (spent.length > 0 && this.isFull) this.retry();
   }
 
-  async #writeCheckpoint(): Promise<void> {
+  /** `progress` must be synced in the ledger. */
+  async #writeCheckpoint(progress: Progress): Promise<void> {
     this.#wantsCheckpoint = false;
     const last = this.#checkpointed;
-    const progress = this.#ledger.saved;
     if (last?.progress === progress && !isBefore(last.synced, this.synced)) return;
     const facts = this.#facts(this.#options.checkpointDirectory);
     try {

@@ -1,7 +1,16 @@
 // Works out what a log holds from its checkpoint and the segments after it, so the time does not follow the backlog.
 import { WriterCursors } from './cursors.ts';
 import { type Disk, type DiskFile, readRange, withFile } from './disk.ts';
-import { isBefore, type Place, type Progress, packr, type Segment, START, type WriterCursor } from './format.ts';
+import {
+  isBefore,
+  NO_PROGRESS,
+  type Place,
+  type Progress,
+  packr,
+  type Segment,
+  START,
+  type WriterCursor,
+} from './format.ts';
 import { FrameScanner } from './frames.ts';
 import { RangeSet } from './range-set.ts';
 import type { Survey } from './survey.ts';
@@ -53,7 +62,7 @@ function replay(file: DiskFile, segment: Segment, from: number, knownSynced: num
 
 function newestProgress({ ledger, checkpoint, segments }: Survey): Pick<Recovered, 'progress' | 'readerCursors'> {
   const isCurrent = ledger && ledger.progress.generation >= (checkpoint?.progress.generation ?? 0);
-  const progress = (isCurrent ? ledger : checkpoint)?.progress ?? { generation: 0, delivered: [], settled: [] };
+  const progress = (isCurrent ? ledger : checkpoint)?.progress ?? NO_PROGRESS;
   const [delivered, settled] = [new RangeSet(progress.delivered), new RangeSet(progress.settled)];
   const hasReturned = segments.some(
     ({ first }) => delivered.firstAbsent(first) === first && settled.firstAbsent(first) > first,

@@ -21,8 +21,8 @@ export interface Survey {
   readonly id: string | undefined;
   /** The data directories, and those from earlier settings that still have segments. */
   readonly directories: readonly string[];
-  /** Every directory that the log is known to have files in. */
-  readonly visited: readonly string[];
+  /** All those from earlier settings, since one may have the newest ledger. */
+  readonly former: readonly string[];
   readonly segments: Segment[];
   readonly ledger: LedgerRecord | undefined;
   readonly checkpoint: CheckpointRecord | undefined;
@@ -58,14 +58,16 @@ export function survey(disk: Disk, { checkpointDirectory, dataDirectories }: Loc
     record && record.id === id && record.home === homes[index] ? record.directories : [],
   );
   const directories = [...dataDirectories];
+  const former: string[] = [];
   const names = new Set(segments.map(({ name }) => name));
   for (const directory of new Set(remembered)) {
-    if (dataDirectories.includes(directory)) continue;
+    if (dataDirectories.includes(directory) || disk.list(directory).length === 0) continue;
     const found = segmentsIn(disk, directory).filter((segment) => segment.id === id);
     // The user has copied this directory, and the original is theirs.
     if (found.some(({ name }) => names.has(name))) continue;
     ledgers.push(read(directory, LEDGER_FILE));
     segments.push(...found);
+    former.push(directory);
     if (found.length > 0) directories.push(directory);
   }
 
@@ -75,11 +77,10 @@ export function survey(disk: Disk, { checkpointDirectory, dataDirectories }: Loc
   const [ledger] = ledgers
     .filter((record): record is LedgerRecord => record !== undefined && record.id === id)
     .sort((a, b) => b.progress.generation - a.progress.generation);
-  const visited = [...new Set([...homes, ...remembered])].filter((directory) => disk.list(directory).length > 0);
   return {
     id,
     directories,
-    visited,
+    former,
     segments,
     ledger,
     checkpoint: checkpoint?.id === id ? checkpoint : undefined,
