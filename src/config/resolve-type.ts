@@ -1,6 +1,6 @@
 // From what stands after `type =` to a built-in or a plugin.
 import { messageOf } from '../errors.ts';
-import { builtIns, moduleUrlOf } from './catalogue.ts';
+import { builtInNamed, builtIns, moduleUrlOf } from './catalogue.ts';
 import { type Definition, importDefinition, type Kind } from './definition.ts';
 import { didYouMean } from './problems.ts';
 import type { Scope } from './scope.ts';
@@ -56,8 +56,7 @@ async function loadPlugin(type: string, moduleUrl: string, kind: Kind): Promise<
 /** Throws an error whose message continues "KEY names ...". */
 async function resolveName(kind: Kind, type: string, scope: Scope, isMapped: boolean): Promise<Resolved> {
   const entries = builtIns(kind);
-  const wanted = type.toLowerCase();
-  const entry = entries.find((known) => [known.type, ...known.aliases].some((name) => name.toLowerCase() === wanted));
+  const entry = builtInNamed(kind, type);
   if (entry) return { moduleUrl: moduleUrlOf(entry), definition: await importDefinition(moduleUrlOf(entry)) };
 
   const { launch } = scope.reading;
