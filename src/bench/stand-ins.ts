@@ -7,6 +7,7 @@ import { agentNames } from '../config/load.ts';
 import { resolveVariables } from '../config/placeholders.ts';
 import { Problems } from '../config/problems.ts';
 import { readProperties } from '../config/properties.ts';
+import { mappedClass } from '../config/resolve-type.ts';
 import { Scope } from '../config/scope.ts';
 import type { Launch } from '../config/topology.ts';
 import { UserError } from '../errors.ts';
@@ -22,7 +23,7 @@ const LOCAL_SERIALIZERS = ['text', 'header_and_text', 'avro_event'];
 const OPEN_ENDED_INTERCEPTOR = /morphline/i;
 const FLUME_CLASS = /^(default|org\.apache\.flume\.[\w.$]+)$/i;
 
-/** The keys of one agent, with its variables filled in. Its config filters are not run. */
+/** The keys of one agent, with its variables and class mappings filled in. Its config filters are not run. */
 export function readUserAgent(launch: Launch, overrides: AgentConfig): Scope {
   const problems = new Problems(launch.confFile);
   const entries = readProperties(problems);
@@ -45,6 +46,8 @@ export function readUserAgent(launch: Launch, overrides: AgentConfig): Scope {
   };
   const agent = new Scope(reading, `${agentName}.`);
   resolveVariables(agent);
+  for (const entry of entries.values())
+    if (/\.(type|serializer)$/.test(entry.key)) entry.value = mappedClass(entry.value, agent) ?? entry.value;
   return agent;
 }
 

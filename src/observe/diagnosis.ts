@@ -1,5 +1,5 @@
 // Decides what limits each flow. A full channel alone blames nobody: what counts is who waited for whom.
-import { blockedOn, type ChannelMeasures, type ComponentMeasures, type Measures } from './measures.ts';
+import { blockedOn, type ChannelMeasures, type ComponentMeasures, fillOf, type Measures } from './measures.ts';
 import { sum } from './sample.ts';
 
 export type Cause =
@@ -69,15 +69,15 @@ function sinkCause(sink: ComponentMeasures): Cause {
 }
 
 function storeCause(channel: ChannelMeasures, store: ComponentMeasures, { seconds }: Measures): Cause | undefined {
-  const { first, last, sources, name, peakFill } = channel;
+  const { first, last, sources, name, peakByteFill } = channel;
   if (last.refusing) return 'refusing-store';
   const syncs = syncsOf(store);
   const isSlow = syncs.ms >= SLOW_SYNC_MS * syncs.count && syncs.ms >= seconds * 1000 * SATURATED;
   const hangs = syncs.count === 0 && first.intake > 0 && last.intake >= first.intake && last.oldestAgeMs > BACKLOG_MS;
-  // Sources that wait although there is room are waiting for the store to take their events in.
-  const throttles = peakFill < 0.9 && sources.some((source) => isHeldBack(source, name));
-  if (hangs || (isSlow && (channel.put > 0 || last.intake > 0) && (peakFill < 0.9 || last.intake > last.size / 4)))
-    return 'slow-disk';
+  // Sources wait either for capacity, which sinks give back, or for the store to take their events in.
+  const throttles = peakByteFill >= 0.5 && sources.some((source) => isHeldBack(source, name));
+  const waitsForSinks = fillOf(last) >= 0.5 && last.intake <= last.size / 4 && !throttles;
+  if (hangs || (isSlow && (channel.put > 0 || last.intake > 0) && !waitsForSinks)) return 'slow-disk';
   if (!throttles) return undefined;
   return store.shares.waiting >= store.shares.working ? 'slow-disk' : 'busy-store';
 }

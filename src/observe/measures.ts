@@ -30,7 +30,7 @@ export interface ChannelMeasures {
   readonly name: string;
   readonly put: number;
   readonly taken: number;
-  readonly peakFill: number;
+  readonly peakByteFill: number;
   readonly sources: readonly ComponentMeasures[];
   readonly sinks: readonly ComponentMeasures[];
   readonly store: ComponentMeasures | undefined;
@@ -47,8 +47,8 @@ export interface Measures {
 
 const clamp = (share: number): number => Math.min(1, Math.max(0, share));
 
-export function fillOf({ size, capacity, byteFill }: ChannelSample): number {
-  return clamp(Math.max(size / capacity, byteFill));
+export function fillOf({ size, capacity, stored, byteFill }: ChannelSample): number {
+  return clamp(Math.max(size / capacity, stored ? 0 : byteFill));
 }
 
 export function eventsOf({ role, counters }: ComponentSample): number {
@@ -146,7 +146,7 @@ export function measure(all: readonly Sample[]): Measures {
       name,
       put: channel.put - points[0].put,
       taken: channel.taken - points[0].taken,
-      peakFill: points.reduce((peak, point) => Math.max(peak, fillOf(point)), 0),
+      peakByteFill: points.reduce((peak, { byteFill }) => Math.max(peak, byteFill), 0),
       sources: users.filter((user) => user.last.role === 'source'),
       sinks: users.filter((user) => user.last.role === 'sink'),
       store: components.find((component) => component.last.role === 'channel' && component.name === name),
@@ -161,9 +161,14 @@ export function blockedOn(source: ComponentMeasures, channel: string): number {
 }
 
 /** At the present rates; undefined where the channel is not heading there. */
-export function outlookOf({ first, last }: ChannelMeasures, seconds: number): { full?: number; drained?: number } {
+export function outlookOf(
+  { name, first, last, sources }: ChannelMeasures,
+  seconds: number,
+): { full?: number; drained?: number } {
   const growth = fillOf(last) - fillOf(first);
-  if (fillOf(last) >= 0.99) return { full: 0 };
+  // A channel is full as soon as the next batch does not fit.
+  const turnsAway = fillOf(last) >= 0.5 && sources.some((source) => source.shareOf(`ChannelFullMs.${name}`) >= 0.5);
+  if (fillOf(last) >= 0.99 || turnsAway) return { full: 0 };
   // The few events that are always on their way say nothing about a trend.
   if (last.oldestAgeMs < 250 || growth === 0) return {};
   return growth > 0

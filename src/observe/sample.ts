@@ -35,7 +35,8 @@ export interface ChannelSample extends Readonly<ChannelTotals> {
   readonly durable: boolean;
   readonly capacity: number;
   readonly size: number;
-  /** The share of a memory channel's byte limit that is in use. */
+  readonly byteLimit: number;
+  /** The share of its byte limit that is in use: by a memory channel's events, or by a store's intake. */
   readonly byteFill: number;
   /** Events that a store has yet to take in. */
   readonly intake: number;

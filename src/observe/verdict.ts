@@ -85,8 +85,8 @@ function slowSink({ component: sink, channel, seconds, key, channelKey }: Subjec
 }
 
 function smallChannel({ channel, channelKey }: Subject): Wording {
-  const { capacity, byteFill, size } = channel.last;
-  const bytesAreLimit = byteFill > size / capacity;
+  const { capacity, stored, put, putBytes, byteLimit } = channel.last;
+  const bytesAreLimit = !stored && (putBytes / put) * capacity > byteLimit;
   const suggested = Math.max(10_000, 10 ** Math.ceil(Math.log10(capacity * 10)));
   return {
     what: 'is too small',
