@@ -166,7 +166,7 @@ export class RpcClient {
   async #deliver(batch: Batch): Promise<void> {
     const { batchSize = CLIENT_DEFAULTS.batchSize } = this.#options;
     this.#hosts ??= this.#prepareHosts();
-    const hosts = await this.#hosts;
+    const hosts = await this.#hosts.catch((error) => Promise.reject(new DeliveryError(messageOf(error), 0)));
     const requests: Promise<void>[] = [];
     for (let from = 0; from < batch.count; from += batchSize) {
       requests.push(this.#request(hosts, batch.slice(from, Math.min(batch.count, from + batchSize))));

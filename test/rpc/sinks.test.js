@@ -61,6 +61,20 @@ describe('the avro and thrift sinks', { concurrency: 2 }, () => {
     });
   }
 
+  it('a clean restart of the collector under load repeats nothing', async (t) => {
+    const [site, port] = [new Site(t), await freePort()];
+    const link = { type: 'avro', port, 'compression-type': 'deflate' };
+    const config = oneFlow({ ...link, bind: HOST }, { type: 'memory' }, site.fileRoll());
+    const collector = await site.start(config, { name: 'collector' });
+    const lines = numbered(1, 100_000);
+    site.write('in/a.log', asText(lines));
+    await startSender(site, link);
+    await site.awaitLines(1);
+    await collector.stop();
+    await site.start(config, { name: 'collector' });
+    assert.deepEqual(await site.awaitLines(lines.length), lines);
+  });
+
   it('only an ordered connection refuses everything after a refusal', async (t) => {
     const { site, ports, agent } = await startCollector(
       t,

@@ -34,7 +34,6 @@ export class Inflating implements Conversation {
         connection.answer(reply instanceof Promise ? (reply as Promise<Reply>).then<Reply>(stored) : stored(reply));
       },
     });
-    this.#stream.on('drain', () => this.#resume?.());
     this.#consumed = this.#consume(connection);
   }
 
@@ -42,10 +41,12 @@ export class Inflating implements Conversation {
     return this.#inner.heldBytes;
   }
 
+  /** Resolves when the chunk is inflated, so that `heldBytes` is then up to date. */
   receive(chunk: Buffer): Promise<void> | undefined {
-    if (this.#stream.destroyed || this.#stream.write(chunk)) return undefined;
+    if (this.#stream.destroyed) return undefined;
     return new Promise((resolve) => {
       this.#resume = resolve;
+      this.#stream.write(chunk, () => resolve());
     });
   }
 

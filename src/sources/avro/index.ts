@@ -1,7 +1,18 @@
 import { defineSource } from '../../component/source.ts';
 import { deflateSetting, listenerSettings } from '../../protocols/rpc/settings.ts';
 import { type Connection, type Conversation, serveTcp } from '../../protocols/tcp-server.ts';
+import type { Tls } from '../../protocols/tls/settings.ts';
 import { admits, ipFilterSetting } from './ip-filter.ts';
+
+/** Netty 3, in Flume up to 1.9, loses the records that follow a TLS 1.3 ServerHello in the same packet. */
+function preferringTls12(tls: Tls | undefined): Tls | undefined {
+  const { protocols, cipherSuites } = tls ?? {};
+  const isChosen =
+    protocols?.include?.length ||
+    cipherSuites?.include?.length ||
+    protocols?.exclude?.some((name) => /^TLSv1\.2$/i.test(name));
+  return tls && !isChosen ? { ...tls, protocols: { include: ['TLSv1.2'] } } : tls;
+}
 
 export default defineSource({
   type: 'avro',
@@ -23,6 +34,6 @@ export default defineSource({
       if (!(await admits(rules, connection.remoteAddress))) throw new Error('ipFilterRules deny it.');
       return deflate ? new Inflating(connection, converse) : converse(connection);
     }
-    return serveTcp({ bind, ports: [port], limits, tls, greet }, context);
+    return serveTcp({ bind, ports: [port], limits, tls: preferringTls12(tls), greet }, context);
   },
 });
