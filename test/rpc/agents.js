@@ -3,6 +3,9 @@ import { HOST } from './peers.js';
 
 export const WITH_HEADERS = { 'sink.serializer': 'header_and_text' };
 
+export const sortedHeaders = (line) =>
+  line.replace(/(?<=^\{).*?(?=\})/, (pairs) => pairs.split(', ').sort().join(', '));
+
 /** An agent whose sources, given by name, each get a port and all lead to files in `out`. */
 export async function startCollector(t, sources, { channel = {}, sink = WITH_HEADERS, site = new Site(t) } = {}) {
   const ports = {};
@@ -21,7 +24,7 @@ export async function startCollector(t, sources, { channel = {}, sink = WITH_HEA
 }
 
 /** An agent that tails `in` into that sink. */
-export function startSender(site, sink) {
+export function startSender(site, sink, source = {}) {
   const channel = { type: 'memory', capacity: 100_000, transactionCapacity: 1000 };
-  return site.start(oneFlow(site.taildir(), channel, { hostname: HOST, ...sink }));
+  return site.start(oneFlow(site.taildir('.*', source), channel, { hostname: HOST, ...sink }));
 }

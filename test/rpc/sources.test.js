@@ -6,7 +6,7 @@ import avsc from 'avsc';
 import { SOURCE_PROTOCOL } from '#src/protocols/rpc/avro-protocols.js';
 import { admits, parseRule } from '#src/sources/avro/ip-filter.js';
 import { oneFlow, Site } from '../support/agent.js';
-import { startCollector } from './agents.js';
+import { sortedHeaders, startCollector } from './agents.js';
 import {
   avroCall,
   avroHandshake,
@@ -35,7 +35,6 @@ const RECORDED_LINES = [
   '{schlüssel=wört, timestamp=1600000000002} zwölf ☃',
   '{n=4} fourth',
 ];
-const sortedHeaders = (line) => line.replace(/(?<=^\{).*?(?=\})/, (pairs) => pairs.split(', ').sort().join(', '));
 
 test('the RPC sources', async (t) => {
   const small = { 'max-request-bytes': 100_000 };
