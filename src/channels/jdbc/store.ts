@@ -1,0 +1,167 @@
+import { Doorbell } from '../../../native-free/doorbell.ts';
+import { GroupCommit } from '../../../native-free/group-commit.ts';
+import { Queue } from '../../../native-free/queue.ts';
+import type { ChannelContext, ChannelStore, Commit, StoredPut } from '../../component/channel.ts';
+import { decodeBatch } from '../../event/encoding.ts';
+import { type Packable, pack, unpack } from '../../event/pack.ts';
+import type { Session } from './session.ts';
+import type { BatchRow, Contents, CursorRow, Tables } from './tables.ts';
+
+const READ_BYTES = 2 << 20;
+/** While the sinks keep up, they are fed from this much memory and nothing is read back. */
+const RECENT_BYTES = 16 << 20;
+
+/** A batch's id and size, and how many of its events had been delivered before it was fed. */
+type Receipt = readonly [id: number, events: number, skipped: number];
+
+/** A row for each put. Puts and deliveries are written in one transaction with their cursors. */
+export class JdbcStore implements ChannelStore {
+  readonly #session: Session;
+  readonly #context: ChannelContext;
+  readonly #appends = new GroupCommit<readonly StoredPut[]>((puts) => this.#append(puts.flat()));
+  readonly #commits = new GroupCommit<readonly Commit[]>((commits) => this.#commit(commits.flat()));
+  readonly #cursors = new Map<string, Map<string, Packable>>();
+  readonly #recent = new Queue<BatchRow>();
+  readonly #arrival: Doorbell;
+  #recentBytes = 0;
+  #size: number;
+  #lastId: number;
+  #isRefusing = false;
+
+  constructor(session: Session, { events, lastId, cursors }: Contents, context: ChannelContext) {
+    this.#session = session;
+    this.#context = context;
+    this.#arrival = new Doorbell(context.stopping);
+    this.#size = events;
+    this.#lastId = lastId;
+    this.#remember(cursors);
+    this.#report();
+  }
+
+  append(puts: readonly StoredPut[]): Promise<void> {
+    return this.#appends.add(puts);
+  }
+
+  commit(commits: readonly Commit[]): Promise<void> {
+    return this.#commits.add(commits);
+  }
+
+  async run(): Promise<void> {
+    const { hasSinks, stopping } = this.#context;
+    for (let fedId = 0; hasSinks && !stopping.aborted; ) {
+      if (fedId >= this.#lastId) {
+        await this.#arrival.wait();
+        continue;
+      }
+      const [rows, upToId] = await this.#next(fedId);
+      for (const { id, events, delivered, batch } of rows) {
+        // A batch is decoded in place, from an 8-byte boundary.
+        const aligned = batch.byteOffset % 8 === 0 ? batch : new Uint8Array(batch);
+        const decoded = decodeBatch(Buffer.from(aligned.buffer, aligned.byteOffset, aligned.length));
+        await this.#context.feed(decoded.slice(delivered), [id, events, delivered] satisfies Receipt);
+      }
+      fedId = upToId;
+    }
+  }
+
+  sourceCursors(source: string): ReadonlyMap<string, Packable> {
+    return this.#cursors.get(`source ${source}`) ?? new Map();
+  }
+
+  sinkCursor(sink: string): Packable | undefined {
+    return this.#cursors.get(`sink ${sink}`)?.get('');
+  }
+
+  close(): Promise<void> {
+    return this.#session.close();
+  }
+
+  async #next(fedId: number): Promise<[rows: BatchRow[], upToId: number]> {
+    if (this.#recent.peek()?.id === fedId + 1) return [[this.#shiftRecent()], fedId + 1];
+    const lastId = (this.#recent.peek()?.id ?? this.#lastId + 1) - 1;
+    const rows = (await this.#session.persist((tables) => tables.read(fedId, lastId, READ_BYTES)))?.result ?? [];
+    return [rows, rows.at(-1)?.id ?? lastId];
+  }
+
+  #shiftRecent(): BatchRow {
+    const row = this.#recent.shift() as BatchRow;
+    this.#recentBytes -= row.batch.length;
+    return row;
+  }
+
+  async #append(puts: readonly StoredPut[]): Promise<void> {
+    const rows = puts
+      .filter(({ batch }) => batch.count > 0)
+      .map(({ batch, encoded }, at): BatchRow => {
+        const copy = Buffer.allocUnsafe(encoded.length).fill(encoded);
+        return { id: this.#lastId + 1 + at, events: batch.count, delivered: 0, batch: copy };
+      });
+    const cursors = latest(
+      puts.flatMap(({ source, cursor }) => (cursor ? cursorRow(`source ${source}`, cursor.key, cursor.value) : [])),
+    );
+    const refuse = (): void => {
+      this.#isRefusing = true;
+      this.#report();
+    };
+    // Puts that could not be written before the stop never become safe, and their sources know it.
+    if (!(await this.#write((tables) => tables.append(rows, cursors), refuse))) await new Promise(() => {});
+    this.#isRefusing = false;
+    this.#lastId += rows.length;
+    for (const row of rows) {
+      this.#size += row.events;
+      this.#recent.push(row);
+      this.#recentBytes += row.batch.length;
+    }
+    while (this.#recentBytes > (this.#context.hasSinks ? RECENT_BYTES : 0)) this.#shiftRecent();
+    this.#remember(cursors);
+    this.#report();
+    this.#arrival.ring();
+  }
+
+  async #commit(commits: readonly Commit[]): Promise<void> {
+    const progress = new Map<number, Omit<BatchRow, 'batch'>>();
+    let count = 0;
+    for (const [receipt, from, to] of commits.flatMap(({ ranges }) => ranges)) {
+      const [id, events, skipped] = receipt as Receipt;
+      progress.set(id, { id, events, delivered: skipped + to });
+      count += to - from;
+    }
+    const cursors = latest(
+      commits.flatMap(({ sink, cursor }) => (cursor === undefined ? [] : cursorRow(`sink ${sink}`, '', cursor))),
+    );
+    if (!(await this.#write((tables) => tables.deliver([...progress.values()], cursors)))) return;
+    this.#size -= count;
+    this.#remember(cursors);
+    this.#report();
+  }
+
+  async #write(work: (tables: Tables) => Promise<void>, onFailure?: () => void): Promise<boolean> {
+    const timed = async (tables: Tables): Promise<void> => {
+      const startedAtMs = performance.now();
+      await work(tables);
+      this.#context.meter.time('sync', performance.now() - startedAtMs);
+    };
+    return (await this.#session.persist(timed, onFailure)) !== undefined;
+  }
+
+  #remember(cursors: readonly CursorRow[]): void {
+    for (const { holder, name, value } of cursors) {
+      const held = this.#cursors.get(holder) ?? new Map<string, Packable>();
+      this.#cursors.set(holder, held);
+      if (value) held.set(name, unpack(value));
+      else held.delete(name);
+    }
+  }
+
+  #report(): void {
+    this.#context.report(this.#size, this.#isRefusing);
+  }
+}
+
+function cursorRow(holder: string, name: string, value: Packable): CursorRow {
+  return { holder, name, value: value === null ? undefined : pack(value) };
+}
+
+function latest(cursors: readonly CursorRow[]): CursorRow[] {
+  return [...new Map(cursors.map((cursor) => [`${cursor.holder} ${cursor.name}`, cursor])).values()];
+}
