@@ -1,6 +1,6 @@
 // The vocabulary in which components declare their settings.
 import { resolve } from 'node:path';
-import { compileJavaRegex, type JavaRegexOptions } from '../../native-free/java-regex/index.ts';
+import type { JavaPattern, JavaRegexOptions } from '../../native-free/java-regex/index.ts';
 import { messageOf } from '../errors.ts';
 import type { Kind, Setting, SettingDoc, Settings, Spec, Values } from './definition.ts';
 import { didYouMean } from './problems.ts';
@@ -178,11 +178,16 @@ export const setting = {
   }),
 };
 
-/** For `custom` settings that hold patterns. */
-export function parseRegex(pattern: string, options: JavaRegexOptions): RegExp {
+/** For `custom` settings that hold patterns. Workers get them translated, and start sooner without the translator. */
+export async function parsePattern(text: string, options: JavaRegexOptions): Promise<JavaPattern> {
+  const { translateJavaRegex } = await import('../../native-free/java-regex/index.ts');
   try {
-    return compileJavaRegex(pattern, options);
+    return translateJavaRegex(text, options);
   } catch (error) {
     throw new Error(`is not a usable pattern: ${messageOf(error)}`);
   }
+}
+
+export async function parseRegex(text: string, options: JavaRegexOptions): Promise<RegExp> {
+  return (await parsePattern(text, options)).regex;
 }

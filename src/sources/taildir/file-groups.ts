@@ -19,7 +19,7 @@ export interface FileGroup {
 }
 
 /** A directory name with `*` or `?` is a glob, unless it has `.*` and so is a regex like the file name. */
-function parseStep(name: string): RegExp | typeof ANY_DEPTH {
+async function parseStep(name: string): Promise<RegExp | typeof ANY_DEPTH> {
   if (name === ANY_DEPTH) return name;
   const glob = name
     .replace(/[^\w*?]/g, (c) => (c < '\x80' ? `\\${c}` : c))
@@ -28,14 +28,14 @@ function parseStep(name: string): RegExp | typeof ANY_DEPTH {
   return parseRegex(name.includes('.*') ? name : glob, { whole: true });
 }
 
-function parsePattern(pattern: string): Omit<FileGroup, 'headers'> {
+async function parsePattern(pattern: string): Promise<Omit<FileGroup, 'headers'>> {
   const name = basename(pattern);
   if (name.startsWith('*'))
     throw new Error(`ends in a regex, not a glob: write .${name.replaceAll('.', '[.]')} for ${name}.`);
   const parts = resolve(dirname(pattern)).split('/');
   const wild = parts.findIndex((part) => /[*?]/.test(part));
-  const steps = wild < 0 ? [] : parts.splice(wild).map(parseStep);
-  return { root: parts.join('/') || '/', steps, fileName: parseRegex(name, { whole: true }) };
+  const steps = wild < 0 ? [] : await Promise.all(parts.splice(wild).map(parseStep));
+  return { root: parts.join('/') || '/', steps, fileName: await parseRegex(name, { whole: true }) };
 }
 
 const namesSetting = setting.list('filegroups', { doc: 'The names of the groups.' });
