@@ -1,3 +1,4 @@
+import type { Spec } from '../config/definition.ts';
 import type { ChannelNode, SinkNode, SourceNode, Topology } from '../config/topology.ts';
 import type { Meter } from '../observe/meter.ts';
 import type { Role } from './plan.ts';
@@ -32,6 +33,13 @@ export function placementsOf({ channels, sinks, sources }: Topology): Placement[
 export function channelsOf(placement: Placement): readonly string[] {
   if (placement.role === 'channel') return [];
   return placement.role === 'source' ? placement.node.channels : [placement.node.channel];
+}
+
+/** Those of a component, and of the ones that are nested in it directly. */
+export function modulesOf(placement: Placement): string[] {
+  const { spec } = placement.node;
+  const around = placement.role === 'source' ? [placement.node.selector, ...placement.node.interceptors] : [];
+  return [spec, ...around, ...Object.values(spec.settings)].flatMap((part) => (part as Spec | null)?.moduleUrl ?? []);
 }
 
 export function groupOf(placement: Placement): string | undefined {

@@ -5,7 +5,7 @@ import { messageOf } from '../errors.ts';
 import { Log, type LogTarget } from '../observe/log.ts';
 import { Meter } from '../observe/meter.ts';
 import type { TappedEvent } from '../observe/taps.ts';
-import { type Component, channelsOf, groupOf, isUp, namesake, placementsOf, withRole } from './component.ts';
+import { type Component, channelsOf, groupOf, isUp, modulesOf, namesake, placementsOf, withRole } from './component.ts';
 import { LiveChannel } from './live-channel.ts';
 import { finishesBy } from './pace.ts';
 import type { ChannelLink } from './plan.ts';
@@ -62,6 +62,7 @@ export class Deployment {
       component.thread = thread;
       try {
         const stores = channelsOf(component).map((name) => starts.get(namesake(this.components, 'channel', name)));
+        if (stores.some(Boolean)) thread.calls.tell('preload', modulesOf(component));
         if (!(await Promise.all(stores)).includes(false)) {
           const plan = await planFor(component, this);
           component.meter.enter('starved');

@@ -67,6 +67,8 @@ export interface SourceRunner extends Runner {
 /** What the supervisor can ask of a worker. A worker's components share a role, so their names are unique. */
 export interface WorkerCalls {
   start(plan: Plan, logLevel: Level): Promise<void>;
+  /** Loads what a component will need, while it waits for its store. */
+  preload(moduleUrls: readonly string[]): void;
   stop(name: string): Promise<void>;
   close(name: string): Promise<void>;
   relink(source: string, links: readonly ChannelLink[]): void;

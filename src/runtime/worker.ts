@@ -2,6 +2,7 @@
 import { readlinkSync } from 'node:fs';
 import { basename } from 'node:path';
 import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
+import { packr } from '../../native-free/message-pack.ts';
 import type { Context } from '../component/context.ts';
 import { messageOf } from '../errors.ts';
 import type { LogTarget } from '../observe/log.ts';
@@ -47,6 +48,11 @@ const host: WorkerCalls = {
     runner.running.catch((error) => {
       if (!stopping.signal.aborted) supervisor.tell('failed', name, messageOf(error));
     });
+  },
+  preload(moduleUrls) {
+    // `start` reports a module that cannot be loaded.
+    for (const url of moduleUrls) import(url).catch(() => {});
+    packr();
   },
   async stop(name) {
     hosted.get(name)?.stopping.abort();
