@@ -1,7 +1,6 @@
 // The names and records of a log's files. docs/file-channel.md describes them.
 import { join } from 'node:path';
 import { crc32 } from 'node:zlib';
-import { Packr } from 'msgpackr/pack';
 import type { Range } from './range-set.ts';
 
 export const FORMAT_VERSION = 1;
@@ -9,8 +8,6 @@ export const LEDGER_FILE = 'millrace.ledger';
 export const CHECKPOINT_FILE = 'millrace.checkpoint';
 export const SYNC_MARK_FILE = 'millrace.synced';
 export const DAMAGED_DIRECTORY = 'damaged';
-
-export const packr: Packr = new Packr({ useRecords: false, copyBuffers: true });
 
 /** A point between two entries. Units are numbered from 0 through the log's whole life; `next` is the one after it. */
 export interface Place {

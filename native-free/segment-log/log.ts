@@ -27,6 +27,8 @@ import type { Location, Survey } from './survey.ts';
 import { SyncMark } from './sync-mark.ts';
 import { type Entry, LogWriter, type WriterOptions } from './writer.ts';
 
+const IDLE_BYTES = 256 << 10;
+
 export interface LogOptions extends Location, WriterOptions {
   /** Hexadecimal and random; it names the log if that is new. */
   readonly newId: string;
@@ -108,7 +110,10 @@ export class SegmentLog implements LogView {
         this.onChange?.();
       },
       sealed: () => void this.checkpoint().catch(this.#fail),
-      spaceChanged: () => this.onChange?.(),
+      spaceChanged: () => {
+        this.#tidying.request().catch(this.#fail);
+        this.onChange?.();
+      },
       failed: this.#fail,
     });
     this.#mark = new SyncMark(disk, home, this.#id);
@@ -129,6 +134,11 @@ export class SegmentLog implements LogView {
 
   get isFull(): boolean {
     return this.#writer.isFull;
+  }
+
+  /** Whether `compact` would free enough to be worth a new segment. */
+  get isWasteful(): boolean {
+    return this.size === 0 && (this.#writer.spares.size > 0 || this.#writer.activeBytes > IDLE_BYTES);
   }
 
   /** Resolves to the end of each entry, once all are synced. While the disk is full they wait for `retry`. */
@@ -235,6 +245,10 @@ export class SegmentLog implements LogView {
     return { id: this.#id, home, directories, synced: this.synced };
   }
 
+  get #isBusy(): boolean {
+    return this.#writer.activeSegment !== undefined && !this.isFull;
+  }
+
   #spentSegments(): Segment[] {
     const { segments } = this;
     const settled = new RangeSet(this.#ledger.saved.settled);
@@ -250,8 +264,16 @@ export class SegmentLog implements LogView {
     // Each of these was sealed, which asked for a checkpoint: that is either done, or done here first.
     const spent = this.#spentSegments();
     if (this.#wantsCheckpoint) await this.#writeCheckpoint(this.#ledger.saved);
-    for (const { path } of spent) {
+    const { spares } = this.#writer;
+    const { dataDirectories } = this.#options;
+    for (const segment of spent) {
       this.segments.shift();
+      const isWanted = this.#isBusy && dataDirectories.includes(segment.directory) && !spares.has(segment.directory);
+      if (isWanted) spares.set(segment.directory, segment);
+      else await this.#disk.remove(segment.path);
+    }
+    for (const [directory, { path }] of this.#isBusy ? [] : spares) {
+      spares.delete(directory);
       await this.#disk.remove(path);
     }
     for (const former of this.#formerDirectories) {

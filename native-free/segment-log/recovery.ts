@@ -1,16 +1,8 @@
 // Works out what a log holds from its checkpoint and the segments after it, so the time does not follow the backlog.
+import { packr } from '../message-pack.ts';
 import { WriterCursors } from './cursors.ts';
 import { type Disk, type DiskFile, readRange, withFile } from './disk.ts';
-import {
-  isBefore,
-  NO_PROGRESS,
-  type Place,
-  type Progress,
-  packr,
-  type Segment,
-  START,
-  type WriterCursor,
-} from './format.ts';
+import { isBefore, NO_PROGRESS, type Place, type Progress, type Segment, START, type WriterCursor } from './format.ts';
 import { FrameScanner } from './frames.ts';
 import { RangeSet } from './range-set.ts';
 import type { Survey } from './survey.ts';
@@ -43,7 +35,7 @@ export interface Recovered {
 function replay(file: DiskFile, segment: Segment, from: number, knownSynced: number, cursors: WriterCursors) {
   const frames = Array.from(new FrameScanner().all(file, segment.salt, from, file.size()), (frame) => ({
     ...frame,
-    cursor: frame.note.length > 0 ? (packr.unpack(frame.note) as WriterCursor) : undefined,
+    cursor: frame.note.length > 0 ? (packr().unpack(frame.note) as WriterCursor) : undefined,
   }));
   const syncedBytes = frames.reduce((bytes, frame) => Math.max(bytes, frame.syncedBytes), knownSynced);
   let keptBytes = syncedBytes;

@@ -1,8 +1,10 @@
 // A record that is replaced atomically and needs no free space for it: two slots, overwritten in turn.
+
 import { join } from 'node:path';
 import { crc32 } from 'node:zlib';
+import { packr } from '../message-pack.ts';
 import { type Disk, type DiskFile, readRange, withFile } from './disk.ts';
-import { FORMAT_VERSION, packr, unknownFormat } from './format.ts';
+import { FORMAT_VERSION, unknownFormat } from './format.ts';
 
 const Field = { checksum: 0, version: 4, serial: 8, recordBytes: 16 } as const;
 const HEADER_BYTES = 20;
@@ -15,7 +17,7 @@ interface Slot {
 }
 
 function encodeSlot(record: unknown, serial: number): Buffer {
-  const bytes = Buffer.concat([Buffer.alloc(HEADER_BYTES), packr.pack(record)]);
+  const bytes = Buffer.concat([Buffer.alloc(HEADER_BYTES), packr().pack(record)]);
   bytes.writeUInt32LE(FORMAT_VERSION, Field.version);
   bytes.writeDoubleLE(serial, Field.serial);
   bytes.writeUInt32LE(bytes.length - HEADER_BYTES, Field.recordBytes);
@@ -49,7 +51,7 @@ export class SlotFile<T> {
     } finally {
       file.close();
     }
-    this.record = this.#newest && packr.unpack(this.#newest.bytes.subarray(HEADER_BYTES));
+    this.record = this.#newest && packr().unpack(this.#newest.bytes.subarray(HEADER_BYTES));
   }
 
   /** Resolves when the record is synced. One call at a time, and none after a failed sync. */

@@ -1,9 +1,10 @@
 import { ByteWriter } from '../byte-writer.ts';
 import { NO_BYTES } from '../bytes.ts';
+import { packr } from '../message-pack.ts';
 import { Queue } from '../queue.ts';
 import { Repeater } from '../repeater.ts';
 import { type Disk, type DiskFile, isOutOfSpace } from './disk.ts';
-import { type Place, packr, type Segment, segmentAt, type WriterCursor } from './format.ts';
+import { type Place, type Segment, segmentAt, type WriterCursor } from './format.ts';
 import { frameBytes, type Piece, writeFrame } from './frames.ts';
 
 /** A write of this size is still in the processor's cache when the kernel copies it. */
@@ -52,6 +53,8 @@ interface Active {
 export class LogWriter {
   /** True while entries wait for space, or would. `retry` looks again. */
   isFull = false;
+  /** Spent segments, by directory, to be renamed and overwritten. That spares the kernel new pages, blocks and a journal commit for each sync. */
+  readonly spares = new Map<string, Segment>();
   readonly #disk: Disk;
   readonly #id: string;
   readonly #options: WriterOptions;
@@ -82,8 +85,12 @@ export class LogWriter {
     return this.#active?.segment;
   }
 
+  get activeBytes(): number {
+    return this.#active?.bytes ?? 0;
+  }
+
   append({ pieces, cursor }: Entry, onSynced: (end: Place) => void): void {
-    const note = cursor ? packr.pack(cursor) : NO_BYTES;
+    const note = cursor ? packr().pack(cursor) : NO_BYTES;
     const bytes = pieces.reduce((sum, piece) => sum + frameBytes(piece.byteLength, 0), frameBytes(0, note.length));
     this.#waiting.push({ pieces: pieces.length > 0 ? pieces : [NO_UNITS], cursor, note, bytes, onSynced });
     if (!this.isFull && this.#waiting.length === 1) this.retry();
@@ -143,7 +150,10 @@ export class LogWriter {
     if (!this.#hasRoom(directory)) return undefined;
     const segment = segmentAt(directory, this.#id, this.#lastNumber + 1, this.#next);
     try {
-      const file = this.#disk.open(segment.path, 'create');
+      const spare = this.spares.get(directory);
+      if (spare) this.#disk.rename(spare.path, segment.path);
+      this.spares.delete(directory);
+      const file = this.#disk.open(segment.path, spare ? 'update' : 'create');
       this.#lastNumber++;
       this.#listener.created(segment);
       return { segment, file, bytes: 0, syncedBytes: 0 };

@@ -18,6 +18,8 @@ const MAX_SEGMENT_BYTES = 32 << 20;
 const LEAST_RESERVED_BYTES = 1 << 20;
 const DEFAULT_CHECKPOINT_MS = 30_000;
 const FULL_RETRY_MS = 250;
+/** A log that has stayed empty this long gives its space back. */
+const IDLE_MS = 1000;
 
 export type Put = Omit<StoredPut, 'encoded'>;
 
@@ -32,7 +34,7 @@ export class FileStore implements ChannelStore {
   readonly #locks: DirectoryLocks;
   readonly #settings: FileStoreSettings;
   readonly #context: ChannelContext;
-  readonly #fullBell: Doorbell;
+  readonly #upkeepBell: Doorbell;
   #cutOver: CutOver | undefined;
   #wasFull = false;
 
@@ -83,7 +85,7 @@ export class FileStore implements ChannelStore {
     this.#cutOver = cutOver;
     this.#settings = settings;
     this.#context = context;
-    this.#fullBell = new Doorbell(context.stopping);
+    this.#upkeepBell = new Doorbell(context.stopping);
     if (log.size > 0) context.log.info(`${log.size} events are queued.`);
     log.onChange = () => this.#report();
     this.#report();
@@ -116,7 +118,7 @@ export class FileStore implements ChannelStore {
   }
 
   async run(): Promise<void> {
-    const work = Promise.all([this.#feeder.run(), this.#takeOver(), this.#checkpointOnTime(), this.#retryWhileFull()]);
+    const work = Promise.all([this.#feeder.run(), this.#takeOver(), this.#checkpointOnTime(), this.#mindSpace()]);
     await Promise.race([work, this.#log.failure]);
   }
 
@@ -156,11 +158,11 @@ export class FileStore implements ChannelStore {
   }
 
   #report(): void {
-    const { size, isFull } = this.#log;
+    const { size, isFull, isWasteful } = this.#log;
     this.#context.report(size, isFull || this.#cutOver !== undefined);
+    if (isFull || isWasteful) this.#upkeepBell.ring();
     if (isFull === this.#wasFull) return;
     this.#wasFull = isFull;
-    this.#fullBell.ring();
     const { dataDirs, minimumRequiredSpace } = this.#settings;
     const cause = `${dataDirs.join(', ')} is full, or has less free space than minimumRequiredSpace (${minimumRequiredSpace})`;
     if (isFull) this.#context.log.sparingly('error', 'full', `Puts are refused until space comes back: ${cause}.`);
@@ -177,11 +179,13 @@ export class FileStore implements ChannelStore {
     }
   }
 
-  async #retryWhileFull(): Promise<void> {
+  async #mindSpace(): Promise<void> {
     const { stopping, sleep } = this.#context;
     while (!stopping.aborted) {
-      if (this.#log.isFull) this.#log.retry();
-      await (this.#log.isFull ? sleep(FULL_RETRY_MS) : this.#fullBell.wait());
+      const { isFull, isWasteful, synced } = this.#log;
+      await (isFull || isWasteful ? sleep(isFull ? FULL_RETRY_MS : IDLE_MS) : this.#upkeepBell.wait());
+      if (isFull) this.#log.retry();
+      else if (isWasteful && synced === this.#log.synced) await this.#log.compact();
     }
   }
 }
