@@ -48,8 +48,10 @@ const MAX_UNANSWERED = 256;
 const BUSY_BYTES = 1 << 20;
 const CROWDED_BYTES = 32 << 20;
 /** Closing a socket with unread bytes resets it, which can destroy replies. So it is read until it falls silent. */
-const SILENCE_MS = 100;
+const SILENCE_MS = 300;
 const LINGER_MS = 2000;
+/** More than the socket buffers of both ends hold. A full channel may take longer than `LINGER_MS` to admit that. */
+const IN_TRANSIT_BYTES = 16 << 20;
 
 export class TcpConnection implements Connection {
   readonly remoteAddress: string;
@@ -83,7 +85,7 @@ export class TcpConnection implements Connection {
     ]);
     socket.on('data', (chunk: Buffer) => this.#receive(chunk));
     socket.on('drain', () => this.regulate());
-    socket.on('timeout', () => this.#onSilence());
+    socket.on('timeout', () => this.#onTimeout());
     socket.on('end', () => this.#endInput());
     socket.on('close', () => this.#endInput());
     socket.on('error', (error) => shared.context.log.debug(`Lost ${this.remoteAddress}: ${messageOf(error)}`));
@@ -196,22 +198,35 @@ export class TcpConnection implements Connection {
       });
   }
 
-  #onSilence(): void {
+  /** True while it is the agent, not the sender, that keeps the connection quiet. */
+  get #isHeldUp(): boolean {
+    return this.#replies.length > 0 || this.#working !== undefined || this.#shared.crowdedOut.has(this);
+  }
+
+  /** After a stall of this thread, timers fire before sockets are read. So the socket gets one more turn. */
+  #onTimeout(): void {
     const socket = this.#socket;
-    const isHeldUp = this.#replies.length > 0 || this.#working !== undefined || this.#shared.crowdedOut.has(this);
-    if (isHeldUp || (this.#isLingering && socket.writableLength > 0)) socket.setTimeout(socket.timeout ?? 0);
-    else if (this.#isLingering) socket.destroy();
-    else if (this.#shared.oneWay && !socket.writableEnded) {
-      // A sender that never looks would lose its next message, so it has one more idle period to send or to leave.
-      socket.end().setTimeout(this.#shared.idleMs);
-    } else this.#endInput();
+    const { bytesRead } = socket;
+    const wasHeldUp = this.#isHeldUp || (this.#isLingering && socket.writableLength > 0);
+    setImmediate(() => {
+      if (wasHeldUp || socket.bytesRead > bytesRead) socket.setTimeout(socket.timeout ?? 0);
+      else if (this.#isLingering) socket.destroy();
+      else if (this.#shared.oneWay && !socket.writableEnded) {
+        // A sender that never looks would lose its next message, so it has one more idle period to send or to leave.
+        socket.end().setTimeout(this.#shared.idleMs);
+      } else this.#endInput();
+    });
   }
 
   #linger(): void {
     const socket = this.#socket;
     if (this.#isLingering || socket.destroyed) return;
     this.#isLingering = true;
-    const deadline = setTimeout(() => socket.destroy(), LINGER_MS);
+    const lastByte = socket.bytesRead + IN_TRANSIT_BYTES;
+    const deadline = setTimeout(() => {
+      if (this.#isHeldUp && socket.bytesRead < lastByte) deadline.refresh();
+      else socket.destroy();
+    }, LINGER_MS);
     socket.on('close', () => clearTimeout(deadline));
     socket.end().setTimeout(SILENCE_MS);
   }

@@ -1,6 +1,6 @@
 import { LINE_FEED } from '../../native-free/bytes.ts';
 import { defineSource, type SourceContext } from '../component/source.ts';
-import { charsetSetting } from '../config/charset.ts';
+import { charsetSetting, UTF_8 } from '../config/charset.ts';
 import { setting } from '../config/settings.ts';
 import type { Batch } from '../event/batch.ts';
 import { LineSplitter, MAX_LINE_BYTES } from '../event/lines.ts';
@@ -109,6 +109,8 @@ export default defineSource({
     const transcoder = await transcodersFrom(encoding);
     const netcat: Netcat = { maxChars, acknowledge, splitter: new LineSplitter(), context };
     const greet = (connection: Connection): Conversation => new LineConversation(netcat, connection, transcoder());
-    return serveTcp({ bind, ports: [port], limits, tls, oneWay: !acknowledge, borrowsChunks: true, greet }, context);
+    // A charset's decoder may hold on to a chunk.
+    const borrowsChunks = encoding === UTF_8;
+    return serveTcp({ bind, ports: [port], limits, tls, oneWay: !acknowledge, borrowsChunks, greet }, context);
   },
 });

@@ -11,6 +11,7 @@ function bagsOf(bytes: Buffer, password: string | undefined): forge.pkcs12.Bag[]
     const store = pkcs12.pkcs12FromAsn1(asn1.fromDer(bytes.toString('latin1')), password ?? '');
     return store.safeContents.flatMap(({ safeBags }) => safeBags);
   } catch (cause) {
+    if (/\P{ASCII}/u.test(password ?? '')) throw new Error('as in Java, its password must be ASCII', { cause });
     throw /MAC could not be verified|password/i.test(String(cause)) ? new Error(WRONG_PASSWORD, { cause }) : cause;
   }
 }

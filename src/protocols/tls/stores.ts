@@ -1,5 +1,5 @@
 // Keystores and truststores of any format, as the PEM that Node wants.
-import { createPrivateKey, X509Certificate } from 'node:crypto';
+import { createPrivateKey, type KeyObject, type PrivateKeyInput, X509Certificate } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { messageOf } from '../../errors.ts';
 import type { Keystore, Store } from './settings.ts';
@@ -44,12 +44,20 @@ export function loadTruststore(store: Store): Promise<X509Certificate[]> {
   });
 }
 
+function openKey(input: PrivateKeyInput): KeyObject {
+  try {
+    return createPrivateKey(input);
+  } catch (cause) {
+    throw new Error(`its key is damaged or has another password; set key-password (${messageOf(cause)})`, { cause });
+  }
+}
+
 /** The store's first private key, and its certificate followed by those of its issuers. */
 export function loadKeystore(store: Keystore): Promise<{ key: string; cert: string }> {
   return using('keystore', store, async (content) => {
     const [unlock] = (store.keyPath ? await readStore({ path: store.keyPath }) : content).keys;
     if (!unlock) throw new Error('it holds no private key');
-    const key = createPrivateKey(unlock(store.keyPassword ?? store.password));
+    const key = openKey(unlock(store.keyPassword ?? store.password));
     const certificates = content.certificates.map((certificate) => new X509Certificate(certificate));
     const chain: X509Certificate[] = [];
     let next = certificates.find((certificate) => certificate.checkPrivateKey(key));
