@@ -72,10 +72,12 @@ export function definer<Context, Instance>(kind: Kind) {
 }
 
 const BUILT_IN = new URL('../', import.meta.url).href;
+export const isBuiltIn = (moduleUrl: string): boolean => moduleUrl.startsWith(BUILT_IN);
+
 let pluginHooks: Promise<void> | undefined;
 
 export async function importDefinition<D extends Definition = Definition>(moduleUrl: string): Promise<D> {
-  if (!moduleUrl.startsWith(BUILT_IN)) {
+  if (!isBuiltIn(moduleUrl)) {
     // The hooks cost a thread, so only a thread that loads a plugin gets them.
     pluginHooks ??= import('node:module').then(({ register }) => register('./plugin-hooks.js', import.meta.url));
     await pluginHooks;

@@ -1,4 +1,4 @@
-import type { Spec } from '../config/definition.ts';
+import { isBuiltIn, type Spec } from '../config/definition.ts';
 import type { ChannelNode, SinkNode, SourceNode, Topology } from '../config/topology.ts';
 import type { Meter } from '../observe/meter.ts';
 import type { Role } from './plan.ts';
@@ -35,11 +35,13 @@ export function channelsOf(placement: Placement): readonly string[] {
   return placement.role === 'source' ? placement.node.channels : [placement.node.channel];
 }
 
-/** Those of a component, and of the ones that are nested in it directly. */
+/** Those of a component, and of the ones that are nested in it directly. A plugin needs hooks first, so it is left out. */
 export function modulesOf(placement: Placement): string[] {
   const { spec } = placement.node;
   const around = placement.role === 'source' ? [placement.node.selector, ...placement.node.interceptors] : [];
-  return [spec, ...around, ...Object.values(spec.settings)].flatMap((part) => (part as Spec | null)?.moduleUrl ?? []);
+  return [spec, ...around, ...Object.values(spec.settings)]
+    .flatMap((part) => (part as Spec | null)?.moduleUrl ?? [])
+    .filter(isBuiltIn);
 }
 
 export function groupOf(placement: Placement): string | undefined {

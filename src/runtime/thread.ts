@@ -22,6 +22,8 @@ export class Thread {
     this.worker = new Worker(new URL('./worker.js', import.meta.url), {
       name: role,
       workerData: role,
+      // A program that embeds an agent may have been given as text, and this flag keeps a worker from loading a file.
+      execArgv: process.execArgv.some((flag) => flag.startsWith('--input-type')) ? [] : undefined,
       resourceLimits: { maxYoungGenerationSizeMb: YOUNG_GENERATION_MB },
     });
     this.id = this.worker.threadId;
