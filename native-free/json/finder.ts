@@ -18,7 +18,7 @@ const OPEN_OBJECT = 0x7b;
 const CLOSE_OBJECT = 0x7d;
 /** Setting this bit makes [ into { and E into e. */
 const LOWER_CASE = 0x20;
-const [LETTER_E, LETTER_F, LETTER_N, LETTER_T, LETTER_U] = Buffer.from('efntu');
+const [LETTER_E, LETTER_F, LETTER_N, LETTER_U] = Buffer.from('efnu');
 
 const tableOf = (members: RegExp): Uint8Array =>
   Uint8Array.from({ length: 256 }, (_, byte) => Number(members.test(String.fromCharCode(byte))));
@@ -79,7 +79,7 @@ const [TRUE, NULL, ALSE] = ['true', 'null', 'alse'].map((word) => Buffer.from(wo
 
 const skipWord = (words: DataView, first: number, start: number, end: number): number => {
   const at = first === LETTER_F ? start + 1 : start;
-  const wanted = first === LETTER_T ? TRUE : first === LETTER_N ? NULL : ALSE;
+  const wanted = first === LETTER_F ? ALSE : first === LETTER_N ? NULL : TRUE;
   return at + 4 <= end && words.getInt32(at, true) === wanted ? at + 4 : INVALID;
 };
 

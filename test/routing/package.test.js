@@ -1,0 +1,102 @@
+import assert from 'node:assert/strict';
+import { spawnSync } from 'node:child_process';
+import { mkdirSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { fileURLToPath } from 'node:url';
+import { ChannelFullError, EmbeddedAgent, RpcClient } from 'millrace';
+import { freePort, numbered, oneFlow, Site, under } from '../support/agent.js';
+
+const ROOT = fileURLToPath(new URL('../../', import.meta.url));
+
+function installIn(site) {
+  mkdirSync(site.path('node_modules'));
+  symlinkSync(ROOT, site.path('node_modules/millrace'));
+  site.write('package.json', '{"type":"module"}');
+}
+
+test("an embedded agent and the RPC client reach a collector, with Flume's embedded keys", async (t) => {
+  const site = new Site(t);
+  const [port, deadPort] = [await freePort(), await freePort()];
+  const sink = site.fileRoll({ 'sink.serializer': 'header_and_text' });
+  await site.start(oneFlow({ type: 'avro', bind: '127.0.0.1', port }, { type: 'memory', capacity: 1000 }, sink));
+  const agent = await EmbeddedAgent.start(
+    'app',
+    {
+      'channel.type': 'memory',
+      sinks: 'dead live',
+      ...under('dead', { type: 'avro', hostname: '127.0.0.1', port: deadPort }),
+      ...under('live', { type: 'avro', hostname: '127.0.0.1', port }),
+      'processor.type': 'failover',
+      'source.interceptors': 'i',
+      'source.interceptors.i.type': 'static',
+    },
+    { logLevel: 'off' },
+  );
+  t.after(() => agent.stop());
+  await assert.rejects(agent.putAll(numbered(1, 101).map((body) => ({ body }))), ChannelFullError);
+  await assert.rejects(agent.put({ body: 7 }), /a body must be a string or bytes/);
+  const puts = numbered(1, 50).map((body) => agent.put({ body }));
+  await agent.stop();
+  await Promise.all(puts);
+  assert.equal(agent.counters().live.EventDrainSuccessCount, 50);
+  await assert.rejects(agent.put({ body: '' }), /stopped/);
+
+  const client = new RpcClient({ host: '127.0.0.1', port });
+  await client.append({ body: 'direct' });
+  await client.close();
+  assert.deepEqual(await site.awaitLines(51), [...numbered(1, 50, '{key=value} line'), '{} direct']);
+});
+
+test('an embedded agent names the mistakes in its properties', async () => {
+  await assert.rejects(
+    EmbeddedAgent.start('app', { 'channel.type': 'memroy', sinks: 'k', 'k.type': 'null' }),
+    /Did you mean memory/,
+  );
+});
+
+test('a program ends by itself once it has stopped its embedded agent', (t) => {
+  const site = new Site(t);
+  installIn(site);
+  const properties = { 'channel.type': 'memory', sinks: 'k', ...under('k', site.fileRoll()) };
+  const program = `import { EmbeddedAgent } from 'millrace';
+    const agent = await EmbeddedAgent.start('app', ${JSON.stringify(properties)});
+    await agent.put({ body: 'hello' });
+    await agent.stop();`;
+  const { status, stderr } = spawnSync(process.execPath, ['--input-type=module', '-e', program], {
+    cwd: site.dir,
+    encoding: 'utf8',
+    timeout: 60_000,
+  });
+  assert.deepEqual([status, stderr, site.lines()], [0, '', ['hello']]);
+});
+
+test("the package's types infer a plugin's settings", (t) => {
+  const site = new Site(t);
+  installIn(site);
+  site.write(
+    'plugin.ts',
+    `import { defineSink, setting } from 'millrace';
+    export default defineSink({
+      type: 't',
+      summary: '',
+      settings: { size: setting.int('size', { doc: '' }) },
+      create: ({ size }) => ({ maxEvents: size, deliver: () => size.toUpperCase() }),
+    });`,
+  );
+  const flags = [
+    '--noEmit',
+    '--strict',
+    '--module',
+    'nodenext',
+    '--types',
+    'node',
+    '--typeRoots',
+    join(ROOT, 'node_modules/@types'),
+  ];
+  const { stdout } = spawnSync(join(ROOT, 'node_modules/.bin/tsc'), [...flags, 'plugin.ts'], {
+    cwd: site.dir,
+    encoding: 'utf8',
+  });
+  assert.match(stdout, /^plugin.ts\(6,\d+\): error TS2339: Property 'toUpperCase' does not exist on type 'number'.\n$/);
+});
