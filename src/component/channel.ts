@@ -50,7 +50,8 @@ export interface ChannelStore {
   /** Feeds the sinks until `context.stopping` is aborted. */
   run(): Promise<void>;
   sourceCursors?(source: string): ReadonlyMap<string, Packable>;
-  sinkCursor?(sink: string): Packable | undefined;
+  /** `peers` are all the channel's sinks, so that a store can tell which of its cursors have lost theirs. */
+  sinkCursor?(sink: string, peers: readonly string[]): Packable | undefined;
   close(): void | Promise<void>;
 }
 

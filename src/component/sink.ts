@@ -6,7 +6,10 @@ import type { Take } from './take.ts';
 export interface SinkContext extends Context {
   /** Whether the channel outlives the process. If so, what is delivered must be synced before `deliver` resolves. */
   readonly durable: boolean;
-  /** The last cursor that the channel logged for this sink; everything after it will be delivered again. */
+  /**
+   * The last cursor that the channel logged for this sink; everything after it will be delivered again. Sinks get
+   * renamed and change type, so a sink must ignore a cursor that is not of its own making.
+   */
   readonly cursor: Packable | undefined;
   /** Logs a cursor without a take. Resolves when it, and every earlier commit, is safe in the channel. */
   saveCursor(cursor: Packable): Promise<void>;

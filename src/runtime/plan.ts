@@ -78,7 +78,7 @@ export interface WorkerCalls {
   /** The operating system's id of the thread, where there is /proc. */
   taskId(): string;
   sourceCursors(channel: string, source: string): Promise<ReadonlyMap<string, Packable>>;
-  sinkCursor(channel: string, sink: string): Promise<Packable | undefined>;
+  sinkCursor(channel: string, sink: string, peers: readonly string[]): Promise<Packable | undefined>;
 }
 
 /** What a worker can ask of the supervisor. */

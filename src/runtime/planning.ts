@@ -18,7 +18,8 @@ export async function planFor(component: Component, deployment: Deployment): Pro
       return { ...base, role: 'channel', node: component.node, link: deployment.channel(name).link, hasSinks };
     }
     case 'sink': {
-      const cursor = await store?.call('sinkCursor', channel, name);
+      const peers = sinks.filter((sink) => sink.channel === channel).map((sink) => sink.name);
+      const cursor = await store?.call('sinkCursor', channel, name, peers);
       return { ...base, role: 'sink', node: component.node, link: links[0], cursor };
     }
     case 'source': {

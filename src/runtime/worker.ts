@@ -70,7 +70,7 @@ const host: WorkerCalls = {
   taskId: () => basename(readlinkSync('/proc/thread-self')),
   sourceCursors: async (channel, source) =>
     (await settledStore(channel, 'source')).sourceCursors?.(source) ?? new Map(),
-  sinkCursor: async (channel, sink) => (await settledStore(channel, 'sink')).sinkCursor?.(sink),
+  sinkCursor: async (channel, sink, peers) => (await settledStore(channel, 'sink')).sinkCursor?.(sink, peers),
 };
 
 // The port's listener also keeps the thread alive, which Atomics.waitAsync would not.

@@ -35,6 +35,7 @@ export class FileStore implements ChannelStore {
   readonly #settings: FileStoreSettings;
   readonly #context: ChannelContext;
   readonly #upkeepBell: Doorbell;
+  readonly #startedSinks = new Set<string>();
   #cutOver: CutOver | undefined;
   #wasFull = false;
 
@@ -111,7 +112,8 @@ export class FileStore implements ChannelStore {
     return this.#log.commit(
       commits.map(({ sink, cursor, ranges }) => ({
         reader: sink,
-        cursor,
+        // A sink that has delivered past its cursor must not go back to it.
+        cursor: cursor ?? null,
         ranges: ranges.map(([first, from, to]): Range => [(first as number) + from, (first as number) + to]),
       })),
     );
@@ -126,8 +128,18 @@ export class FileStore implements ChannelStore {
     return this.#log.writerCursors.of(source) as Map<string, Packable>;
   }
 
-  sinkCursor(sink: string): Packable | undefined {
-    return this.#log.readerCursors.get(sink) as Packable | undefined;
+  /** A sink without a cursor inherits that of one that is gone, as after a rename. One that finds no heir is dropped. */
+  sinkCursor(sink: string, peers: readonly string[]): Packable | undefined {
+    const cursors = this.#log.readerCursors;
+    const orphans = [...cursors.keys()].filter((name) => !peers.includes(name));
+    const cursor = cursors.get(sink) ?? cursors.get(orphans[0]);
+    this.#startedSinks.add(sink);
+    const isLast = peers.every((peer) => this.#startedSinks.has(peer));
+    const dropped = isLast ? orphans : orphans.slice(0, cursors.has(sink) ? 0 : 1);
+    const commits = dropped.map((reader) => ({ reader, cursor: null, ranges: [] }));
+    // If this fails, so does `run`.
+    if (dropped.length > 0) this.#log.commit([...commits, { reader: sink, cursor, ranges: [] }]).catch(() => {});
+    return cursor as Packable | undefined;
   }
 
   async close(): Promise<void> {

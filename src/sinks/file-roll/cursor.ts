@@ -1,5 +1,5 @@
 // Where a file_roll sink's committed output ends. What lies beyond it after a crash is delivered again, so it is cut off.
-import { closeSync, fdatasyncSync, fstatSync, ftruncateSync, openSync } from 'node:fs';
+import { closeSync, fdatasyncSync, fstatSync, ftruncateSync, openSync, unlinkSync } from 'node:fs';
 import { crc32 } from 'node:zlib';
 import { codeOf } from '../../errors.ts';
 import type { Packable } from '../../event/pack.ts';
@@ -43,6 +43,7 @@ export function cutBackTo([, path, identity, bytes, checksum]: FileCursor): numb
     if (excess < 0 || identityOf(fd) !== identity || checksumBefore(fd, bytes) !== checksum) return 0;
     ftruncateSync(fd, bytes);
     fdatasyncSync(fd);
+    if (bytes === 0) unlinkSync(path);
     return excess;
   } finally {
     closeSync(fd);
