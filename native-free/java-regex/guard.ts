@@ -2,9 +2,12 @@
 import { type Context, createContext, Script } from 'node:vm';
 import type { Cost } from './cost.ts';
 
+/** How long work runs before it is looked whether it still advances. */
+const LOOK_MS = 100;
+/** What a step that did not then gets for itself. Once one has run away, the rest of the batch get no second try. */
 const LIMIT_MS = 1000;
-/** Once one text has run away, its neighbours get less, so that a batch full of them ends too. */
-const REPEAT_LIMIT_MS = 100;
+/** A step that the process has spent less than this on was held up by the machine, not by its pattern. */
+const MIN_CPU_MICROSECONDS = 50_000;
 /** About a second of matching. */
 const SAFE_STEPS = 2e9;
 
@@ -32,15 +35,20 @@ function finishes(work: () => void, timeout: number): boolean {
  */
 export function forEachGuarded(count: number, step: (index: number) => void, onRunaway: (index: number) => void): void {
   let index = 0;
-  let limitMs = LIMIT_MS;
-  const work = (): void => {
+  let hasRunAway = false;
+  const rest = (): void => {
     for (; index < count; index++) step(index);
   };
   while (index < count) {
     const first = index;
-    if (finishes(work, limitMs) || index > first) continue;
-    onRunaway(index++);
-    limitMs = REPEAT_LIMIT_MS;
+    const start = process.cpuUsage();
+    if (finishes(rest, LOOK_MS) || index > first) continue;
+    let isDone: boolean = !hasRunAway && finishes(() => step(index), LIMIT_MS);
+    while (!isDone && process.cpuUsage(start).user < MIN_CPU_MICROSECONDS)
+      isDone = finishes(() => step(index), LOOK_MS);
+    hasRunAway ||= !isDone;
+    if (!isDone) onRunaway(index);
+    index++;
   }
 }
 

@@ -7,7 +7,8 @@ import { Parser } from './parser.ts';
 import { unsupported } from './reader.ts';
 import { canBeEmpty, literalsOf, type Node, nodesOf, trimmed } from './tree.ts';
 
-const MAX_PATTERN_LENGTH = 100_000;
+/** V8 can take minutes to compile one of twice this length. */
+const MAX_PATTERN_LENGTH = 32_768;
 const MAX_WORDS = 6;
 /** V8 also tries an empty match between the halves of a surrogate pair, where a replacement would break it. */
 const BETWEEN_CHARACTERS = '(?:^|(?<=[^]))';

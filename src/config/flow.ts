@@ -10,6 +10,11 @@ type Flow = Pick<Topology, 'sources' | 'channels' | 'sinks'>;
 /** A channel that is listed but broken maps to undefined, so that its users get no second error. */
 type Channels = Map<string, ChannelNode | undefined>;
 
+function warnOfEmpty(scope: Scope, list: string, name: string): void {
+  const hint = name.includes(',') ? ' Names are separated by blanks, not commas.' : '';
+  scope.warn(list, `names ${name}, which has no settings and is left out.${hint}`);
+}
+
 /** Reads each component in one of the agent's lists, and accounts for the keys of those that are not in it. */
 export async function readListed<T>(
   agent: Scope,
@@ -25,10 +30,7 @@ export async function readListed<T>(
     if (scope.keys().length > 0) {
       nodes.set(name, await read(name, scope));
       scope.warnOfUnused(scope.get('type') ?? name);
-    } else {
-      const hint = name.includes(',') ? ' Names are separated by blanks, not commas.' : '';
-      agent.warn(list, `names ${name}, which has no settings and is left out.${hint}`);
-    }
+    } else warnOfEmpty(agent, list, name);
   }
   for (const name of configured) {
     const scope = family.under(`${name}.`);
@@ -71,7 +73,9 @@ async function readSource(name: string, outer: Scope, known: Channels): Promise<
   const [channels, scope] = connect(outer, 'channels', known);
   const interceptors: (Spec | undefined)[] = [];
   for (const interceptor of scope.names('interceptors')) {
-    interceptors.push(await scope.under(`interceptors.${interceptor}.`).component('interceptor'));
+    const inner = scope.under(`interceptors.${interceptor}.`);
+    if (inner.keys().length > 0) interceptors.push(await inner.component('interceptor'));
+    else warnOfEmpty(scope, 'interceptors', interceptor);
   }
   const selector = await scope.under('selector.').component('selector', { defaultType: 'replicating' });
   const spec = await scope.component('source');

@@ -21,6 +21,7 @@ function requireBatch(result: unknown): Batch {
 
 export function shieldInterceptor(inner: Interceptor, { name }: Spec, context: Context): Interceptor {
   const culprit = `the interceptor ${name}`;
+  if (typeof inner?.intercept !== 'function') throw new TypeError(`${culprit} has no intercept function`);
   const intercept = (batch: Batch): Batch => requireBatch(synchronous(inner.intercept(batch)));
   return {
     intercept(batch) {
@@ -41,6 +42,7 @@ export function shieldInterceptor(inner: Interceptor, { name }: Spec, context: C
 
 export function shieldSelector(inner: Selector, context: SelectorContext): Selector {
   const { channels } = context;
+  if (typeof inner?.route !== 'function') throw new TypeError('the selector has no route function');
   function route(batch: Batch): Route[] {
     const routes = synchronous(inner.route(batch));
     for (const [at, { channel, batch: routed }] of routes.entries()) {

@@ -7,7 +7,7 @@ import type { Counter } from '../observe/meter.ts';
 import { backoffMs } from './pace.ts';
 
 /** Until the others have started, or this long, nobody takes: a standby must not win by starting first. */
-const ASSEMBLY_MS = 5000;
+const ASSEMBLY_MS = 15_000;
 /** Even with a penalty of zero, sinks that all fail are not tried in a tight loop. */
 const MIN_REST_MS = 50;
 

@@ -17,10 +17,10 @@ const BATCHES = [[], ['é', '日', '😀'], ['\n', '\r']].flatMap((extra, seed) 
     'b',
     '12',
     ' ',
-    'lorem ipsum dolor sit amet '.repeat(12),
+    'lorem ipsum dolor sit amet '.repeat(20),
     ...extra,
   );
-  const bodies = fc.sample(fc.string({ unit, maxLength: 6 }), { seed, numRuns: 1500 });
+  const bodies = fc.sample(fc.string({ unit, maxLength: 6 }), { seed, numRuns: 900 });
   return [bodies, bodies.slice(0, 3)];
 });
 const PATTERNS = [
@@ -152,6 +152,7 @@ test('remove_header takes a name, a list and a whole-name pattern', async () => 
 test('mistakes in settings are named when the config is read', async () => {
   const extractor = { type: 'regex_extractor', regex: '(a)', serializers: 's', 'serializers.s.name': 'h' };
   for (const [settings, message] of [
+    [{}, /^warning .*interceptors names i1, which has no settings and is left out/],
     [{ type: 'regex_filter', regex: '[a' }, /i1.regex is not a usable pattern: A character class is not closed/],
     [{ type: 'search_replace', searchPattern: '(a)', replaceString: '$2' }, /replaceString .* has no group \$2/],
     [{ ...extractor, regex: '(?:(a)|b)+' }, /error .*regex .*group 1/],

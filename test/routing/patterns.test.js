@@ -61,6 +61,17 @@ test('only patterns that can run away on the text in hand are guarded', () => {
     assert.equal(guarded(pattern, length), true, pattern);
 });
 
+test('the guard does not blame a step for time in which it did not run', () => {
+  const stalls = [200, 1100];
+  const done = [];
+  const step = (index) => {
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, stalls.shift() ?? 0);
+    done[index] = true;
+  };
+  forEachGuarded(2, step, assert.fail);
+  assert.deepEqual(done, [true, true]);
+});
+
 test('the guard passes on errors of the step itself', () => {
   assert.throws(() => forEachGuarded(1, () => assert.fail('mine'), assert.fail), /mine/);
 });
