@@ -1,0 +1,104 @@
+// AMQP 1.0, mapped to JMS as the Qpid JMS client does.
+import rhea, { type Message as AmqpMessage, type EventContext } from 'rhea';
+import type { Headers } from '../../event/batch.ts';
+import { corkForTurn, HEARTBEAT_MS, type Message, type Protocol, WINDOW } from './link.ts';
+
+const DATA_SECTION = 0x75;
+const Section = rhea.message.data_section(Buffer.alloc(0)).constructor;
+/** The broker keeps the subscription, and what is unsettled in it, for ever. */
+const DURABLE = { durable: 2, expiry_policy: 'never', distribution_mode: 'copy' } as const;
+
+/** JSON for the maps and lists that Flume would drop. */
+function contentOf({ body }: AmqpMessage): Pick<Message, 'body' | 'isText'> {
+  if (body instanceof Section && body.typecode === DATA_SECTION) {
+    return { body: body.multiple ? Buffer.concat(body.content) : body.content, isText: false };
+  }
+  const value = (body instanceof Section ? body.content : body) ?? '';
+  if (Buffer.isBuffer(value)) return { body: value, isText: false };
+  return { body: typeof value === 'string' ? value : JSON.stringify(value), isText: true };
+}
+
+/** The library gives a number beyond 2^53 as its eight bytes, and JMS has no binary properties. */
+function textOf(value: unknown): string {
+  if (value instanceof Date) return String(value.getTime());
+  if (Buffer.isBuffer(value)) return value.length === 8 ? String(value.readBigInt64BE()) : value.toString('hex');
+  return String(value);
+}
+
+export const subscribe: Protocol = (socket, subscription, listener) => {
+  const { name, isTopic, selector, clientId, durableName, user, password } = subscription;
+  const fail = (cause: unknown): void => {
+    const { description, condition, message } = (cause ?? {}) as Record<string, string | undefined>;
+    socket.destroy(new Error(description ?? message ?? condition ?? 'the broker closed the connection'));
+  };
+  const container = rhea.create_container(clientId ? { id: clientId } : {}).on('error', fail);
+  const connection = container.connect({
+    port: 0,
+    username: user ?? 'anonymous',
+    password,
+    idle_time_out: HEARTBEAT_MS,
+    reconnect: false,
+    connection_details: () => ({
+      host: '',
+      port: 0,
+      connect(_port: number, _host: string, _options: unknown, onConnect: () => void) {
+        process.nextTick(onConnect);
+        return socket;
+      },
+    }),
+  });
+
+  let hasLeft = false;
+  const failOn = (errorOf: (context: EventContext) => unknown) => (context: EventContext) =>
+    hasLeft ? socket.end() : fail(context.error ?? errorOf(context));
+  for (const event of ['connection_close', 'connection_error', 'disconnected'])
+    connection.on(
+      event,
+      failOn(() => connection.error),
+    );
+  connection.on('protocol_error', fail);
+  connection.on(
+    'session_close',
+    failOn(({ session }) => session?.error),
+  );
+  connection.on(
+    'receiver_close',
+    failOn(({ receiver }) => receiver?.error),
+  );
+
+  connection.on('connection_open', () => {
+    const kind = isTopic ? 'topic' : 'queue';
+    const prefix = name.includes('://') ? '' : (connection.properties?.[`${kind}-prefix`] ?? '');
+    const filter = selector ? rhea.filter.selector(selector) : undefined;
+    const source = { address: prefix + name, capabilities: [kind], filter, ...(durableName && DURABLE) };
+    const receiver = connection.open_receiver({ name: durableName, source, autoaccept: false, credit_window: 0 });
+    receiver.on('receiver_open', () => {
+      // A broker that refuses answers without a source, and then closes the link with the cause.
+      if (!receiver.source?.address) return;
+      if (selector && (!receiver.source.filter || connection.properties?.product === 'RabbitMQ')) {
+        return fail(new Error('the broker would ignore messageSelector'));
+      }
+      receiver.add_credit(WINDOW);
+      listener.subscribed();
+    });
+    receiver.on('message', ({ message = { body: null }, delivery }: EventContext) => {
+      const headers: Headers = Object.create(null);
+      for (const [key, value] of Object.entries(message.application_properties ?? {})) {
+        if (value !== null && value !== undefined) headers[key] = textOf(value);
+      }
+      const acknowledge = (): void => {
+        if (!socket.writable) return;
+        delivery?.accept();
+        receiver.add_credit(1);
+        corkForTurn(socket);
+      };
+      listener.received({ headers, ...contentOf(message), acknowledge });
+    });
+  });
+  // Closing the link, and not just the connection, would end a durable subscription.
+  return () => {
+    hasLeft = true;
+    if (connection.is_open()) setImmediate(() => connection.close());
+    else socket.destroy();
+  };
+};

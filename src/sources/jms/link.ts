@@ -1,0 +1,56 @@
+// What the source needs of a protocol.
+import { connect, isIP, type Socket } from 'node:net';
+import { type ConnectionOptions, connect as connectTls } from 'node:tls';
+import type { Headers } from '../../event/batch.ts';
+
+/** How many messages a broker may send ahead of the acknowledgements. */
+export const WINDOW = 1000;
+export const HEARTBEAT_MS = 15_000;
+
+export interface Endpoint {
+  readonly protocol: 'stomp' | 'amqp';
+  readonly host: string;
+  readonly port: number;
+  readonly usesTls: boolean;
+}
+
+export interface Subscription {
+  readonly name: string;
+  readonly isTopic: boolean;
+  readonly selector: string | undefined;
+  readonly clientId: string | undefined;
+  readonly durableName: string | undefined;
+  readonly user: string | undefined;
+  readonly password: string | undefined;
+}
+
+export interface Message {
+  readonly headers: Headers;
+  /** A string or UTF-8 if `isText`. */
+  readonly body: Uint8Array | string;
+  readonly isText: boolean;
+  /** Does nothing once the connection has ended; the broker then sends the message again. */
+  acknowledge(): void;
+}
+
+export interface LinkListener {
+  subscribed(): void;
+  received(message: Message): void;
+  /** The message was handed back to the broker as one that can never be consumed. */
+  refused(id: string, reason: string): void;
+}
+
+/** Subscribes over a new socket, which it destroys with the cause of any failure. Returns a way to say goodbye. */
+export type Protocol = (socket: Socket, subscription: Subscription, listener: LinkListener) => () => void;
+
+export function openSocket({ host, port, usesTls }: Endpoint, tls: ConnectionOptions | undefined): Socket {
+  const servername = isIP(host) ? undefined : host;
+  return (usesTls ? connectTls({ ...tls, host, port, servername }) : connect({ host, port })).setNoDelay();
+}
+
+/** Joins the writes of one turn of the event loop, such as a batch's acknowledgements, into one system call. */
+export function corkForTurn(socket: Socket): void {
+  if (socket.writableCorked > 0) return;
+  socket.cork();
+  process.nextTick(() => socket.uncork());
+}

@@ -1,0 +1,24 @@
+import assert from 'node:assert/strict';
+import { it } from 'node:test';
+import { oneFlow, Site } from '../support/agent.js';
+
+const SOURCE = { type: 'JMS', providerURL: 'stomp://broker', destinationName: 'q', destinationType: 'QUEUE' };
+
+for (const [title, settings, status, pattern] of [
+  ["ActiveMQ's OpenWire port", { providerURL: 'tcp://broker:61616' }, 0, /STOMP port, broker:61613, is used/],
+  ["another broker's own protocol", { providerURL: 't3://broker:7001' }, 1, /Name the broker's STOMP or AMQP 1.0 port/],
+  ['a name that needs JNDI', { destinationLocator: 'JNDI' }, 1, /q cannot be looked up/],
+  [
+    'a durable queue subscription',
+    { createDurableSubscription: true },
+    1,
+    /needs destinationType = topic.*clientId is required/s,
+  ],
+  ['a converter class', { 'converter.type': 'com.example.Converter' }, 1, /Use DEFAULT and an interceptor/],
+]) {
+  it(`check explains ${title}`, (t) => {
+    const result = new Site(t).check(oneFlow({ ...SOURCE, ...settings }, { type: 'memory' }, { type: 'null' }));
+    assert.equal(result.status, status, result.output);
+    assert.match(result.output, pattern);
+  });
+}

@@ -1,0 +1,47 @@
+import javax.jms.*;
+import org.apache.activemq.ActiveMQConnectionFactory;
+
+/** Send URL queue|topic NAME (kinds | dead | lines FROM TO [PADDING]) */
+public class Send {
+  public static void main(String[] args) throws Exception {
+    Connection connection = new ActiveMQConnectionFactory(args[0]).createConnection();
+    connection.start();
+    Session session = connection.createSession(true, Session.SESSION_TRANSACTED);
+    Destination destination = args[1].equals("queue") ? session.createQueue(args[2]) : session.createTopic(args[2]);
+    MessageProducer producer = session.createProducer(destination);
+    producer.setDisableMessageTimestamp(true);
+    if (args[3].equals("kinds")) sendKinds(session, producer);
+    else if (args[3].equals("dead")) {
+      MessageConsumer consumer = session.createConsumer(destination);
+      System.out.println(((MapMessage) consumer.receive(60_000)).getString("kept"));
+      System.out.println(consumer.receive(60_000) instanceof ObjectMessage);
+    } else {
+      String padding = args.length > 6 ? args[6] : "";
+      for (int n = Integer.parseInt(args[4]); n <= Integer.parseInt(args[5]); n++) {
+        Message message = session.createTextMessage("line " + n + padding);
+        message.setIntProperty("n", n);
+        producer.send(message);
+        if (n % 5000 == 0) session.commit();
+      }
+    }
+    session.commit();
+    connection.close();
+  }
+
+  static void sendKinds(Session session, MessageProducer producer) throws JMSException {
+    Message text = session.createTextMessage("zw\u00f6lf");
+    text.setStringProperty("note", "a:b\\c \u00fc");
+    text.setStringProperty("priority", "high");
+    text.setLongProperty("timestamp", 5);
+    text.setJMSCorrelationID("not a property");
+    producer.send(text);
+    MapMessage map = session.createMapMessage();
+    map.setString("kept", "whole");
+    producer.send(map);
+    producer.send(session.createObjectMessage("object"));
+    BytesMessage bytes = session.createBytesMessage();
+    bytes.writeBytes(new byte[] {0, (byte) 0xff, 'b'});
+    producer.send(bytes);
+    producer.send(session.createBytesMessage());
+  }
+}

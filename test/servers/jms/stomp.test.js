@@ -1,0 +1,93 @@
+import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { connect } from 'node:net';
+import { pipeline } from 'node:stream';
+import { it } from 'node:test';
+import { createServer } from 'node:tls';
+import { writeSelfSigned } from '#src/bench/loopback.js';
+import { freePort, numbered, oneFlow, Site } from '../../support/agent.js';
+import { MEMORY, queueCases, run, WITH_HEADERS } from './cases.js';
+
+const { ACTIVEMQ_DIR, OPENWIRE_URL, STOMP_URL } = process.env;
+const SCRIPT = 'test/services/activemq.sh';
+const CLASS_PATH = `${ACTIVEMQ_DIR}:/usr/share/activemq/lib/*`;
+
+const java = (...args) =>
+  run(SCRIPT, ['java', ACTIVEMQ_DIR, '-cp', CLASS_PATH, 'Send', OPENWIRE_URL, ...args.map(String)]);
+
+const sourceFor = (_site, name, settings) => ({
+  type: 'jms',
+  initialContextFactory: 'org.apache.activemq.jndi.ActiveMQInitialContextFactory',
+  providerURL: STOMP_URL,
+  destinationName: name,
+  destinationType: 'QUEUE',
+  ...settings,
+});
+
+it('turns properties into headers, and leaves what STOMP cannot carry to the dead-letter queue', async (t) => {
+  const site = new Site(t);
+  await java('queue', 'kinds', 'kinds');
+  const source = sourceFor(site, 'kinds', { 'converter.charset': 'ISO-8859-1' });
+  const agent = await site.start(oneFlow(source, MEMORY, site.fileRoll(WITH_HEADERS)));
+  await site.awaitLines(3);
+  assert.equal((await agent.stop()).r1.MessageRefusedCount, 2);
+  const [text, ...bytes] = site.lines('out', 'latin1');
+  const [, headers, body] = /^\{(.*)\} (.*)$/.exec(text);
+  assert.deepEqual(headers.split(', ').sort(), ['note=a:b\\c \xc3\xbc', 'priority=high', 'timestamp=5']);
+  assert.equal(body, 'zwölf');
+  assert.deepEqual(bytes, ['{} \x00\xffb', '{} ']);
+  assert.equal(await java('queue', 'ActiveMQ.DLQ', 'dead'), 'whole\ntrue\n');
+});
+
+it('reads a topic through a selector, at the second address of a failover list', async (t) => {
+  const site = new Site(t);
+  const providerURL = `failover:(stomp://127.0.0.1:${await freePort()},${STOMP_URL})`;
+  const source = sourceFor(site, 'news', {
+    providerURL,
+    destinationType: 'topic',
+    messageSelector: "n > 10 AND n <> 2501 OR x = 'a:b'",
+  });
+  await (await site.start(oneFlow(source, MEMORY, site.fileRoll()))).logs(/Subscribed/);
+  await java('topic', 'news', 'lines', 1, 2501);
+  assert.deepEqual(await site.awaitLines(2490), numbered(11, 2500));
+});
+
+it('gets what a topic received while a durable subscriber was away', async (t) => {
+  const site = new Site(t);
+  const durable = { createDurableSubscription: true, clientId: 'agent', durableSubscriptionName: 'all' };
+  const config = oneFlow(sourceFor(site, 'kept', { destinationType: 'topic', ...durable }), MEMORY, site.fileRoll());
+  const first = await site.start(config);
+  await first.logs(/Subscribed/);
+  await first.stop();
+  await java('topic', 'kept', 'lines', 1, 100);
+  await site.start(config);
+  assert.deepEqual(await site.awaitLines(100), numbered(1, 100));
+});
+
+it("logs the broker's objection to a selector", async (t) => {
+  const site = new Site(t);
+  const agent = await site.start(oneFlow(sourceFor(site, 'q', { messageSelector: 'n >' }), MEMORY, site.fileRoll()));
+  await agent.logs(/Receiving failed.*n >/);
+});
+
+it('runs conf/jms.conf, here through TLS', async (t) => {
+  const site = new Site(t);
+  const { keystore, truststore } = await writeSelfSigned(site.dir);
+  const pem = readFileSync(keystore);
+  const front = createServer({ key: pem, cert: pem }, (socket) =>
+    pipeline(socket, connect(new URL(STOMP_URL).port, '127.0.0.1'), socket, () => {}),
+  );
+  await once(front.listen(0, '127.0.0.1').unref(), 'listening');
+  await java('queue', 'BUSINESS_DATA', 'lines', 1, 2);
+  const env = { WORK: site.dir, STOMP_URL: `stomp+ssl://127.0.0.1:${front.address().port}` };
+  await site.start(`${readFileSync('conf/jms.conf')}a1.sources.r1.truststore = ${truststore}\n`, { env });
+  assert.deepEqual(await site.awaitLines(2), ['{n=1} line 1', '{n=2} line 2']);
+});
+
+queueCases({
+  sourceFor,
+  send: (queue, from, to) => java('queue', queue, 'lines', from, to),
+  broker: (command) =>
+    run(SCRIPT, [command, ACTIVEMQ_DIR], { PORT: new URL(OPENWIRE_URL).port, STOMP_PORT: new URL(STOMP_URL).port }),
+});
