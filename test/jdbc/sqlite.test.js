@@ -1,12 +1,21 @@
 import assert from 'node:assert/strict';
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
+import { connect } from 'node:net';
 import { it } from 'node:test';
 import sqlite from 'node-sqlite3-wasm';
-import { Site } from '../support/agent.js';
+import { freePort, Site } from '../support/agent.js';
 import { filling } from '../support/channel-contract.js';
 import { jdbcCases } from './cases.js';
 
 jdbcCases('SQLite', () => ({ type: 'jdbc' }));
+
+it('runs conf/jdbc.conf', async (t) => {
+  const site = new Site(t);
+  const env = { WORK: site.dir, PORT: await freePort(), JDBC_URL: `jdbc:sqlite:${site.path('new/channel.db')}` };
+  await site.start(readFileSync('conf/jdbc.conf', 'utf8'), { env });
+  connect(env.PORT, 'localhost').end('hello\n').resume();
+  assert.deepEqual(await site.awaitLines(1), ['hello']);
+});
 
 it('refuses tables of a later format', async (t) => {
   const site = new Site(t);
