@@ -32,10 +32,11 @@ const settings = {
   headerNames: setting.map('header.', {
     doc: '`header.NAME = OTHER` copies the header NAME to the Kafka header OTHER.',
   }),
-  maxEvents: setting.batchSize('flumeBatchSize', {
+  maxRecords: setting.int('flumeBatchSize', {
     optional: true,
+    min: 1,
     aliases: ['batchSize'],
-    doc: 'The most events in one batch. Unless set, whatever waits, up to 1 MiB.',
+    doc: 'The most events in one record batch. Unless set, only `kafka.producer.batch.size` limits it.',
   }),
   producer: producerSetting,
 };
@@ -69,7 +70,7 @@ export default defineSink({
   },
   async create(values, context) {
     const { openProducer } = await import('../protocols/kafka/client.ts');
-    const { servers, topic, topicHeader, allowsOverride, maxEvents } = values;
+    const { servers, topic, topicHeader, allowsOverride } = values;
     const escapes = topic.includes('%') ? await Escapes.compile(topic) : undefined;
 
     const topicOf = (batch: Batch): string | ((index: number) => string) => {
@@ -85,7 +86,6 @@ export default defineSink({
     };
     const producer = await openProducer({ ...values.producer, servers }, { ...values, topicOf }, context);
     return {
-      maxEvents,
       pipelineDepth: values.producer.maxInFlight,
       deliver: (take) => producer.send(take),
       close: () => producer.close(),

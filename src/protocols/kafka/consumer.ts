@@ -14,6 +14,7 @@ import type { RecordFormat } from './record-writer.ts';
 import type { ConsumerSettings } from './settings.ts';
 
 const RETRY_MS = 1000;
+const REJOIN_MS = 100;
 /** Commits are at least this far apart. What became safe in between is repeated after a crash. */
 const COMMIT_GAP_MS = 20;
 /** How long a rebalance waits for events to become safe. The next owner repeats those that are not. */
@@ -101,9 +102,8 @@ export class Consumer {
         log.info(`Reading ${share || 'no partition'} in the group ${this.#settings.groupId}.`);
         await this.#serve(positions, topics);
       } catch (error) {
-        if (mustRejoin(error)) continue;
-        this.#report(error);
-        await this.#context.sleep(RETRY_MS);
+        if (!mustRejoin(error)) this.#report(error);
+        await this.#context.sleep(mustRejoin(error) ? REJOIN_MS : RETRY_MS);
       }
     }
   }

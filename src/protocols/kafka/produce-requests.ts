@@ -1,4 +1,5 @@
 // Sealed record batches into requests.
+import { messageOf } from '../../errors.ts';
 import type { Cluster } from './cluster.ts';
 import type { Address } from './connection.ts';
 import { Code, KafkaError } from './errors.ts';
@@ -22,6 +23,7 @@ export interface RequestSettings {
   readonly acks: number;
   readonly requestTimeoutMs: number;
   readonly maxRequestBytes: number;
+  readonly maxInFlight: number;
 }
 
 /** A request may hold one batch for each partition. The order within each partition is kept. */
@@ -55,12 +57,31 @@ async function produce(cluster: Cluster, parcels: readonly Parcel[], settings: R
   }
 }
 
-/** Every request is on its connection when this returns. It resolves when each parcel is stored or has an `error`. */
+/** Nothing overtakes a batch that failed and will be sent again. */
+async function produceInTurn(
+  cluster: Cluster,
+  requests: readonly Parcel[][],
+  settings: RequestSettings,
+): Promise<void> {
+  const failures = new Map<string, unknown>();
+  for (const request of requests) {
+    for (const parcel of request) parcel.error = failures.get(nameOf(parcel));
+    const clear = request.filter(({ error }) => !error);
+    if (clear.length > 0) await produce(cluster, clear, settings);
+    for (const parcel of clear) {
+      if (parcel.error) failures.set(nameOf(parcel), new Error(`an earlier batch failed: ${messageOf(parcel.error)}`));
+    }
+  }
+}
+
+/** Later calls cannot overtake this one. It resolves when each parcel is stored or has an `error`. */
 export function dispatch(cluster: Cluster, parcels: readonly Parcel[], settings: RequestSettings): Promise<unknown> {
-  const requests = [...groupBy(parcels, ({ leader }) => leader).values()].flatMap((ofOneBroker) =>
-    intoRequests(ofOneBroker, settings.maxRequestBytes),
+  const ofEachBroker = [...groupBy(parcels, ({ leader }) => leader).values()].map((ofOne) =>
+    intoRequests(ofOne, settings.maxRequestBytes),
   );
-  return Promise.all(requests.map((request) => produce(cluster, request, settings)));
+  if (settings.maxInFlight === 1)
+    return Promise.all(ofEachBroker.map((requests) => produceInTurn(cluster, requests, settings)));
+  return Promise.all(ofEachBroker.flat().map((request) => produce(cluster, request, settings)));
 }
 
 /** For messages: a refusal does not state the limit, and not every user may look it up. */

@@ -1,7 +1,7 @@
 import type { Context } from '../../component/context.ts';
 import type { Take } from '../../component/take.ts';
 import type { Batch } from '../../event/batch.ts';
-import type { Counter } from '../../observe/meter.ts';
+import type { Counter, Meter } from '../../observe/meter.ts';
 import type { Cluster, Topic } from './cluster.ts';
 import type { Codec } from './compression.ts';
 import { Code, hasCode, KafkaError } from './errors.ts';
@@ -39,6 +39,7 @@ export class Producer {
   readonly #settings: ProducerSettings;
   readonly #routing: Routing;
   readonly #writer: RecordWriter;
+  readonly #meter: Meter;
   readonly #sendMs: Counter;
   readonly #rollbacks: Counter;
   readonly #topics = new Map<string, KnownTopic>();
@@ -56,6 +57,7 @@ export class Producer {
     this.#settings = settings;
     this.#routing = shape;
     this.#writer = new RecordWriter(shape, settings.compression, codec);
+    this.#meter = meter;
     this.#sendMs = meter.counter('KafkaEventSendTimer');
     this.#rollbacks = meter.counter('RollbackCount');
   }
@@ -67,7 +69,10 @@ export class Producer {
     const dispatched = this.#lastDispatch.then(async () => {
       const topics = routeToTopics(take, this.#routing);
       await this.#describe([...topics.keys()]);
-      return { done: this.#ship(sending, this.#packAll(sending, topics)) };
+      const before = this.#meter.enter('working');
+      const done = this.#ship(sending, this.#packAll(sending, topics));
+      this.#meter.enter(before);
+      return { done };
     });
     this.#lastDispatch = dispatched.catch(() => {});
     await dispatched.then(({ done }) => done).catch((error) => sending.errors.push(error));

@@ -15,6 +15,8 @@ const NULL = 1;
 export interface RecordFormat {
   /** Whether a value is Flume's Avro event, and not the bare body. */
   readonly asFlumeEvent: boolean;
+  /** The most records in one record batch. */
+  readonly maxRecords?: number;
   readonly timestampHeader?: string;
   /** The Kafka header for each event header that becomes one. */
   readonly headerNames?: ReadonlyMap<string, string>;
@@ -64,6 +66,7 @@ export class RecordWriter {
   readonly #format: RecordFormat;
   readonly #codec: Codec;
   readonly #codecId: number;
+  readonly #maxRecords: number;
   readonly #avro = new AvroEventWriter();
   /** The staged values and then the records, because bytes move fastest within one private buffer. */
   readonly #out = new ByteWriter();
@@ -74,6 +77,7 @@ export class RecordWriter {
 
   constructor(format: RecordFormat, codecName: CodecName, codec: Codec) {
     this.#format = format;
+    this.#maxRecords = format.maxRecords ?? Number.POSITIVE_INFINITY;
     this.#codec = codec;
     this.#codecId = CODECS.indexOf(codecName);
   }
@@ -105,8 +109,9 @@ export class RecordWriter {
     return At.records + this.#out.length - this.#recordsStart;
   }
 
-  /** Adds nothing, and returns false, if the batch has a record already and would outgrow `maxBytes`. */
+  /** Adds nothing, and returns false, if the batch is full, or has a record and would outgrow `maxBytes`. */
   add({ offsets, shift, gap, keys, timestamps, headers }: Staged, index: number, maxBytes: number): boolean {
+    if (this.count === this.#maxRecords) return false;
     const timestamp = timestamps ? this.#timestampOf(timestamps.get(index)) : this.#nowMs;
     if (this.count === 0) this.#baseTimestamp = this.#maxTimestamp = timestamp;
     const delay = timestamp - this.#baseTimestamp;

@@ -84,7 +84,11 @@ const PRODUCER = {
   compression: setting.choice('compression.type', CODECS, { default: 'none', doc: 'The codec of record batches.' }),
   batchBytes: int('batch.size', 256 << 10, 'The most bytes in a record batch, before compression.', 0),
   maxRequestBytes: int('max.request.size', 1 << 20, 'A larger record goes to the dead-letter directory.'),
-  maxInFlight: int('max.in.flight.requests.per.connection', 5, "How many of a sink's batches may await an answer."),
+  maxInFlight: int(
+    'max.in.flight.requests.per.connection',
+    5,
+    'How many takes of a sink may await an answer. 1 also sends one request at a time, which keeps the order through retries.',
+  ),
 };
 
 const ASSIGNORS: Record<string, AssignorName> = { RangeAssignor: 'range', RoundRobinAssignor: 'roundrobin' };

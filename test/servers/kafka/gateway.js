@@ -46,7 +46,10 @@ export class Gateway {
   #servers = [];
   #sockets = new Set();
 
-  /** Options: `tls`, `sasl`, `maxMessageBytes`, `refusesCommits`, and `newest`, a version for some requests' names. */
+  /**
+   * Options: `tls`, `sasl`, `maxMessageBytes`, `refusesCommits`; `newest`, a version for some requests' names; and
+   * `intercept(name, request, forward)`, which may give an answer of its own.
+   */
   static async open(t, options = {}) {
     const gateway = Object.assign(new Gateway(), { options });
     t.after(() => {
@@ -142,7 +145,7 @@ export class Gateway {
       const topics = request.topics.map(({ topic, partitions }) => ({ topic, partitions: partitions.map(refusal) }));
       return { topics, throttleMs: 0 };
     }
-    const response = await forward();
+    const response = await (this.options.intercept?.(api.name, request, forward) ?? forward());
     if (api === kafka.FindCoordinator && response.error === 0) return this.#front(response);
     if (api !== kafka.Metadata) return response;
     return { ...response, brokers: await Promise.all(response.brokers.map((broker) => this.#front(broker))) };

@@ -93,6 +93,23 @@ describe('the Kafka sink', { concurrency: 3 }, () => {
     );
   }
 
+  withTopic('with one request in flight, keeps the order when a batch must be sent again', async (site, topic, t) => {
+    let requests = 0;
+    const moved = { partition: 0, error: 6, offset: -1, appendTime: -1, logStart: -1 };
+    const refusal = { topics: [{ topic, partitions: [moved] }], throttleMs: 0 };
+    const gateway = await Gateway.open(t, {
+      intercept: (name) => (name === 'Produce' && ++requests === 3 ? refusal : undefined),
+    });
+    const settings = {
+      flumeBatchSize: 10,
+      defaultPartitionId: 0,
+      'kafka.producer.max.in.flight.requests.per.connection': 1,
+    };
+    await (await posting(site, kafkaSink(topic, { ...gateway.settings, ...settings }))).post(numbered(1, 100));
+    assert.deepEqual(await awaitRecords(topic, 100), numbered(1, 100));
+    assert.equal(requests, 11);
+  });
+
   withTopic('starts while the brokers are down, and an outage only delays', async (site, topic, t) => {
     const gateway = await Gateway.open(t);
     gateway.goDown();

@@ -160,6 +160,24 @@ describe('the Kafka source', { concurrency: 5 }, () => {
     },
   );
 
+  withTopic('goes on, and says so, when its offset is no longer in the partition', async (site, topic, t) => {
+    const intercept = (name, request) => {
+      if (name !== 'OffsetFetch') return undefined;
+      const partitions = request.topics[0].partitions.map((partition) => ({
+        partition,
+        offset: 9999,
+        metadata: '',
+        error: 0,
+      }));
+      return { throttleMs: 0, topics: [{ topic, partitions }], error: 0 };
+    };
+    const gateway = await Gateway.open(t, { intercept });
+    await produce(topic, numbered(1, 100));
+    const agent = await site.start(oneFlow(kafkaSource(topic, gateway.settings), MEMORY, site.fileRoll()));
+    assert.deepEqual(sorted(await site.awaitLines(100)), sorted(numbered(1, 100)));
+    await agent.logs(/no longer has the offset 9999; reading goes on at 0/);
+  });
+
   for (const [onSource, onSink] of [[{ setTopicHeader: false }], [{}, { allowTopicOverride: false }]]) {
     withTopic(`copies to another topic with ${Object.keys({ ...onSource, ...onSink })} false`, async (site, topic) => {
       const target = await newTopic();

@@ -9,9 +9,9 @@ export const MEMORY = { type: 'memory', capacity: 100_000, transactionCapacity: 
 /** The shortest session that a broker allows by default. */
 const QUICK = { 'kafka.consumer.session.timeout.ms': 6000, 'kafka.consumer.heartbeat.interval.ms': 300 };
 
-export async function kcat(args, input = '') {
+export async function kcat(args, input) {
   const running = promisify(execFile)('kcat', ['-b', BROKERS, '-q', ...args], { maxBuffer: 1 << 28 });
-  running.child.stdin.end(input);
+  if (input !== undefined) running.child.stdin.end(input);
   return (await running).stdout;
 }
 
