@@ -1,0 +1,171 @@
+import assert from 'node:assert/strict';
+import * as fs from 'node:fs';
+import { describe, test } from 'node:test';
+import { gunzipSync, gzipSync } from 'node:zlib';
+import { outputFiles } from '#src/bench/output.js';
+import { restingPoint } from '#src/io/buckets/closer.js';
+import { asText, numbered, oneFlow, Site, until } from '../support/agent.js';
+import { fileChannel, filesIn, hdfsSink, startWithHttp, untilFiles } from './support.js';
+
+const local = (site, path = '', hdfs = {}) => hdfsSink(`file://${site.path('out')}/${path}`, hdfs);
+const of = (headers, body) => ({ headers, body });
+
+describe('the hdfs sink on the local disk', { concurrency: 2 }, () => {
+  test('rolls by size once the bodies reach it, in the middle of a batch', async (t) => {
+    const site = new Site(t);
+    const agent = await startWithHttp(site, local(site, '', { rollSize: 6, emptyInUseSuffix: true }));
+    await agent.send(['aaa', 'bb', 'c', 'dddddddd', '', 'e']);
+    const { k1 } = await agent.stop();
+    assert.deepEqual(
+      filesIn(site),
+      ['aaa\nbb\nc\n', 'dddddddd\n', '\ne\n'].map((text) => ['FlumeData.N', text]),
+    );
+    assert.deepEqual([k1.ConnectionCreatedCount, k1.ConnectionClosedCount], [3, 3]);
+  });
+
+  test('keeps the order of events over many small files and buckets', async (t) => {
+    const site = new Site(t);
+    const agent = await startWithHttp(site, local(site, '%{n}', { rollCount: 7 }));
+    const lines = numbered(1, 3000);
+    await agent.send(lines.map((body, index) => of({ n: String(index % 3) }, body)));
+    await agent.stop();
+    for (const n of [0, 1, 2]) {
+      assert.deepEqual(site.lines(`out/${n}`), lines.filter((_, index) => index % 3 === n));
+    }
+    assert.equal(filesIn(site).length, 3 * Math.ceil(1000 / 7));
+  });
+
+  test('closes the least recently written file beyond maxOpenFiles', async (t) => {
+    const site = new Site(t);
+    const agent = await startWithHttp(site, local(site, '%{n}', { maxOpenFiles: 2 }));
+    for (const [sent, n] of [...'abac'].entries()) {
+      await agent.send([of({ n }, n)]);
+      await untilFiles(site, (files) => files.map(([, text]) => text).join('').length === 2 * (sent + 1));
+    }
+    const files = await untilFiles(site, (all) => all.some(([name]) => !name.endsWith('.tmp')));
+    assert.deepEqual(files, [
+      ['a/FlumeData.N.tmp', 'a\na\n'],
+      ['b/FlumeData.N', 'b\n'],
+      ['c/FlumeData.N.tmp', 'c\n'],
+    ]);
+  });
+
+  test('no header leads out of the path, or blocks the events after it', async (t) => {
+    const site = new Site(t);
+    const agent = await startWithHttp(site, local(site, '%{a}%{b}', { filePrefix: '%{p}x' }));
+    await agent.send([
+      of({ a: '../up' }, '1'),
+      of({ a: '.', b: '.' }, '2'),
+      of({ a: '/var/log', p: '../../' }, '3'),
+      of({ a: 'nul\0' }, '4'),
+      of({ a: 'long'.repeat(100) }, '5'),
+      '6',
+    ]);
+    await agent.stop();
+    assert.deepEqual(Object.fromEntries(filesIn(site)), {
+      '%2E%2E/up/x.N': '1\n',
+      '%2E%2E/x.N': '2\n',
+      'var/log/%2E%2E/%2E%2E/x.N': '3\n',
+      'nul%00/x.N': '4\n',
+      'x.N': '6\n',
+    });
+    assert.match(JSON.stringify(site.deadLetters()), /longer than 255 bytes/);
+    assert.equal(site.deadLetters().length, 1);
+  });
+
+  test('an event without a timestamp is filed under the current time and counted', async (t) => {
+    const site = new Site(t);
+    const startedAt = Date.now();
+    const agent = await startWithHttp(site, local(site, '%t'));
+    await agent.send([of({ timestamp: '5' }, 'dated'), 'undated']);
+    assert.equal((await agent.stop()).k1.MissingTimestampCount, 1);
+    const [dated, undated] = filesIn(site);
+    assert.deepEqual(dated, ['5/FlumeData.N', 'dated\n']);
+    assert.ok(Number.parseInt(undated[0], 10) >= startedAt);
+  });
+
+  test('an unwritable bucket repeats nothing in the others', async (t) => {
+    const site = new Site(t);
+    site.write('out/tuesday', '');
+    const agent = await startWithHttp(site, local(site, '%{day}'), { channel: fileChannel(site) });
+    await agent.send(numbered(1, 6).map((body, index) => of({ day: index % 2 ? 'tuesday' : 'monday' }, body)));
+    await agent.logs(/Delivery failed.*out\/tuesday\/FlumeData/);
+    fs.rmSync(site.path('out/tuesday'));
+    await site.awaitLines(6);
+    await agent.stop();
+    assert.deepEqual(filesIn(site), [
+      ['monday/FlumeData.N', 'line 1\nline 3\nline 5\n'],
+      ['tuesday/FlumeData.N', 'line 2\nline 4\nline 6\n'],
+    ]);
+  });
+
+  test("a restart closes the files that the agent left, and not a running namesake's", async (t) => {
+    const site = new Site(t);
+    const sink = local(site, '', { fileType: 'CompressedStream', codeC: 'gzip' });
+    const holds = (count) => (files) => files.filter(([, bytes]) => bytes.length > 0).length === count;
+    const [victim, namesake] = [await startWithHttp(site, sink), await startWithHttp(site, sink)];
+    await victim.send(['victim']);
+    await untilFiles(site, holds(1));
+    await namesake.send(['namesake']);
+    await untilFiles(site, holds(2));
+    await victim.kill();
+    site.write('out/FlumeData.9999999999999.gz.tmp', gzipSync('stranger\n'));
+
+    await (await startWithHttp(site, sink)).logs(/Closed file:/);
+    assert.deepEqual(
+      filesIn(site, null).map(([name, bytes]) => [name, String(gunzipSync(bytes))]),
+      [
+        ['FlumeData.N.gz', 'victim\n'],
+        ['FlumeData.N.gz.tmp', 'namesake\n'],
+        ['FlumeData.N.gz.tmp', 'stranger\n'],
+      ],
+    );
+  });
+
+  test('a name that another writer has finished is not overwritten', async (t) => {
+    const site = new Site(t);
+    const agent = await startWithHttp(site, local(site));
+    await agent.send(['ours']);
+    await site.awaitLines(1);
+    fs.writeFileSync(outputFiles(site.path('out'))[0].replace(/\.tmp$/, ''), 'theirs\n');
+    await agent.stop();
+    assert.deepEqual(site.lines(), ['theirs', 'ours']);
+  });
+
+  test('behind a file channel, kills lose and repeat nothing, and leave whole files', async (t) => {
+    const site = new Site(t);
+    const sink = local(site, '', { fileType: 'CompressedStream', codeC: 'gzip' });
+    const config = oneFlow(site.taildir(), fileChannel(site), sink);
+    let sent = 0;
+    const feed = () => {
+      site.append('in/log', asText(numbered(sent + 1, sent + 5000)));
+      sent += 5000;
+    };
+    const newestBytes = () => fs.statSync(outputFiles(site.path('out')).at(-1), { throwIfNoEntry: false })?.size;
+    for (let run = 1; run <= 2; run++) {
+      const agent = await site.start(config);
+      await until(() => {
+        feed();
+        return outputFiles(site.path('out')).length === run && newestBytes() > 100_000;
+      });
+      await agent.kill();
+    }
+    const agent = await site.start(config);
+    feed();
+    const textOf = (files) => files.map(([, bytes]) => gunzipSync(bytes, { finishFlush: 2 })).join('');
+    await untilFiles(site, (files) => textOf(files).endsWith(`line ${sent}\n`), null);
+    await agent.stop();
+    const files = filesIn(site, null);
+    assert.deepEqual([...new Set(files.map(([name]) => name))], ['FlumeData.N.gz']);
+    assert.ok(files.map(([, bytes]) => gunzipSync(bytes)).join('') === asText(numbered(1, sent)));
+  });
+});
+
+test('recovery cuts off only what its record proves torn or uncommitted', () => {
+  const marks = [0, 10, 20, 30].map((length, take) => [length, take, '']);
+  const kept = (length, committed = Number.POSITIVE_INFINITY, from = 0) => restingPoint(marks.slice(from), length, committed)?.[0];
+  assert.deepEqual([0, 5, 10, 29, 30].map((length) => kept(length)), [0, 0, 10, 20, 30]);
+  assert.equal(kept(31), undefined, 'the record is behind the file');
+  assert.deepEqual([kept(30, 1), kept(35, 2), kept(15, 2), kept(35, 3)], [10, 20, 10, undefined]);
+  assert.deepEqual([kept(30, 0, 2), kept(15, 0, 2)], [20, undefined], 'the early marks are forgotten');
+});

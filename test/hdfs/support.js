@@ -1,0 +1,57 @@
+import * as fs from 'node:fs';
+import { relative } from 'node:path';
+import { outputFiles } from '#src/bench/output.js';
+import { freePort, oneFlow, under, until } from '../support/agent.js';
+
+/** Keeps the machine's own Hadoop and AWS settings away from an agent. */
+export const NO_CLUSTER = Object.fromEntries(
+  Object.keys(process.env)
+    .filter((name) => /^(HADOOP|AWS)_/.test(name))
+    .map((name) => [name, '']),
+);
+
+/** A DataStream that never rolls, unless `hdfs` (keys without that prefix) says otherwise. */
+export function hdfsSink(path, hdfs = {}, others = {}) {
+  const defaults = { path, fileType: 'DataStream', rollInterval: 0, rollSize: 0, rollCount: 0, timeZone: 'UTC' };
+  return { type: 'hdfs', ...under('hdfs', { ...defaults, ...hdfs }), ...others };
+}
+
+export const memory = { type: 'memory', capacity: 100_000, transactionCapacity: 10_000 };
+
+export const fileChannel = (site) => ({
+  type: 'file',
+  checkpointDir: site.path('checkpoint'),
+  dataDirs: site.path('data'),
+});
+
+/** Starts an agent with an http source, and gives it `send(events)`. Each request is one batch. */
+export async function startWithHttp(site, sink, { channel = memory, ...options } = {}) {
+  const port = await freePort();
+  const agent = await site.start(oneFlow({ type: 'http', bind: '127.0.0.1', port }, channel, sink), options);
+  agent.send = async (events) => {
+    const body = JSON.stringify(events.map((event) => (typeof event === 'string' ? { body: event } : event)));
+    const response = await fetch(`http://127.0.0.1:${port}`, { method: 'POST', body });
+    if (!response.ok) throw new Error(await response.text());
+  };
+  return agent;
+}
+
+export const withoutNumber = (name) => name.replace(/\.\d{13}/, '.N');
+
+/** Pairs of name and content, in order. */
+export function filesIn(site, encoding = 'utf8') {
+  const out = site.path('out');
+  return outputFiles(out).map((path) => [withoutNumber(relative(out, path)), fs.readFileSync(path, encoding)]);
+}
+
+/** Files come and go while they are read. */
+export function untilFiles(site, isDone, encoding) {
+  return until(() => {
+    try {
+      const files = filesIn(site, encoding);
+      return isDone(files) && files;
+    } catch (error) {
+      if (error.code !== 'ENOENT') throw error;
+    }
+  }, () => `${JSON.stringify(filesIn(site).map(([name]) => name))}\n${site.agents.map(({ log }) => log).join('\n')}`);
+}

@@ -1,0 +1,77 @@
+// Every agent here gets the gateway's loopback endpoint. curl, with its own signatures, is the independent reader.
+import assert from 'node:assert/strict';
+import { execFile } from 'node:child_process';
+import { test } from 'node:test';
+import { promisify } from 'node:util';
+import { hdfsSink, memory, NO_CLUSTER, startWithHttp, withoutNumber } from '../../hdfs/support.js';
+import { asText, numbered, oneFlow, Site, until } from '../../support/agent.js';
+import { Load, Service, unpack } from './support.js';
+
+const gateway = new Service('s3').forThisFile();
+const withCredentials = () => ({ env: { ...NO_CLUSTER, ...gateway.env } });
+const endpointOnly = () => ({ env: { ...NO_CLUSTER, AWS_ENDPOINT_URL: gateway.env.AWS_ENDPOINT_URL } });
+
+async function curl(path, method = 'GET') {
+  const signing = ['--aws-sigv4', 'aws:amz:us-east-1:s3', '-u', 'test:test-secret', '-H', 'x-amz-content-sha256: UNSIGNED-PAYLOAD'];
+  const url = gateway.env.AWS_ENDPOINT_URL + path.split('/').map(encodeURIComponent).join('/');
+  const args = ['-fsS', '--noproxy', '*', '-X', method, ...signing, url];
+  return (await promisify(execFile)('curl', args, { encoding: 'buffer', maxBuffer: 1 << 28 })).stdout;
+}
+
+const store = {
+  async list(bucket) {
+    const keys = [...String(await curl(bucket)).matchAll(/<Key>(.*?)<\/Key>/g)];
+    return keys.map(([, key]) => ({ path: `${bucket}/${key.replaceAll('&amp;', '&')}` }));
+  },
+  contents: async (bucket) => Promise.all((await store.list(bucket)).map(({ path }) => curl(path))),
+};
+
+test('a large file becomes one object', async (t) => {
+  await curl('/large', 'PUT');
+  const site = new Site(t);
+  const text = asText(numbered(1, 200_000, 'x'.repeat(90)));
+  site.drop('in/log', text);
+  const sink = hdfsSink('s3a://large/logs', { rollCount: 200_000 });
+  await site.launch(oneFlow(site.spooldir(), memory, sink), withCredentials()).logs(/Closed s3a:\/\/large\/logs\/FlumeData/);
+  const objects = await store.contents('/large');
+  assert.ok(objects.length === 1 && String(objects[0]) === text);
+});
+
+test('credentials in the address work and stay out of the log, and any header can be in a key', async (t) => {
+  await curl('/inline', 'PUT');
+  const agent = await startWithHttp(new Site(t), hdfsSink('s3a://test:test-secret@inline/%{h}'), endpointOnly());
+  await agent.send([{ headers: { h: '../a b+ü&?#%41\n' }, body: 'one' }]);
+  await agent.stop();
+  assert.deepEqual((await store.list('/inline')).map(({ path }) => withoutNumber(path)), ['/inline/%2E%2E/a b+ü&?#%41%0A/FlumeData.N']);
+  assert.doesNotMatch(agent.log, /test-secret/);
+});
+
+test('a wrong key is reported, and a missing bucket is waited for', async (t) => {
+  const start = async (secret) => {
+    const keys = { 'hadoop.fs.s3a.access.key': 'test', 'hadoop.fs.s3a.secret.key': secret };
+    const agent = await startWithHttp(new Site(t), hdfsSink('s3a://late/x', { rollCount: 1 }, keys), endpointOnly());
+    await agent.send(['one']);
+    return agent;
+  };
+  const wrong = await start('wrong-secret');
+  await wrong.logs(/403 SignatureDoesNotMatch/);
+  assert.doesNotMatch(wrong.log, /wrong-secret/);
+  const right = await start('test-secret');
+  await right.logs(/404 NoSuchBucket/);
+  await curl('/late', 'PUT');
+  await right.logs(/Closed s3a:/);
+  await until(async () => (await store.list('/late')).length === 1);
+  assert.deepEqual((await store.contents('/late')).map(String), ['one\n']);
+});
+
+test('what a killed agent had committed becomes a whole object', async (t) => {
+  await curl('/killed', 'PUT');
+  const sink = hdfsSink('s3a://killed', { fileType: 'CompressedStream', codeC: 'lzop' });
+  const load = await new Load(t, new Site(t), sink, withCredentials()).start();
+  await load.flows();
+  await load.agent.kill();
+  await load.start();
+  await load.flows();
+  await load.finish(store, '/killed', (bytes) => unpack('lzop', bytes));
+  assert.equal((await store.list('/killed')).length, 2);
+});

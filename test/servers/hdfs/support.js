@@ -1,0 +1,144 @@
+import assert from 'node:assert/strict';
+import { execFile, execFileSync } from 'node:child_process';
+import * as fs from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { after, before } from 'node:test';
+import { promisify } from 'node:util';
+import { fileChannel, NO_CLUSTER } from '../../hdfs/support.js';
+import { asText, freePort, numbered, oneFlow, until } from '../../support/agent.js';
+
+/** A server of test/services that runs for the tests of one file. `env` has its addresses once they have begun. */
+export class Service {
+  dir = fs.mkdtempSync(join(tmpdir(), 'millrace-service-'));
+  env = {};
+
+  constructor(name) {
+    this.script = new URL(`../../services/${name}.sh`, import.meta.url).pathname;
+  }
+
+  async start(variables = {}) {
+    for (const line of (await this.run('start', [], variables)).trim().split('\n')) {
+      const [, key, value] = /^(\w+)=(.*)/.exec(line);
+      this.env[key] = value;
+    }
+    return this;
+  }
+
+  async stop() {
+    await this.run('stop');
+    fs.rmSync(this.dir, { recursive: true, force: true });
+  }
+
+  forThisFile(variables) {
+    before(() => this.start(variables));
+    after(() => this.stop());
+    return this;
+  }
+
+  async run(command, args = [], variables = {}) {
+    const options = { env: { ...process.env, ...variables }, maxBuffer: 1 << 28 };
+    return (await promisify(execFile)(this.script, [command, this.dir, ...args], options)).stdout;
+  }
+}
+
+/** It is read through WebHDFS, which shares nothing with the client under test. */
+export class Cluster extends Service {
+  active = 0;
+
+  constructor() {
+    super('hdfs');
+  }
+
+  get agentOptions() {
+    return { env: { ...NO_CLUSTER, HADOOP_CONF_DIR: this.env.HADOOP_CONF_DIR } };
+  }
+
+  web(path, op, method = 'GET') {
+    const address = this.env.WEBHDFS_ADDRESSES.split(',')[this.active];
+    const encoded = path.split('/').map(encodeURIComponent).join('/');
+    return fetch(`http://${address}/webhdfs/v1${encoded}?user.name=root&op=${op}`, { method });
+  }
+
+  /** The files at any depth, in the order of their names. */
+  async list(directory) {
+    const entries = (await (await this.web(directory, 'LISTSTATUS')).json()).FileStatuses?.FileStatus ?? [];
+    const below = entries.map((entry) => {
+      const path = `${directory}/${entry.pathSuffix}`;
+      return entry.type === 'FILE' ? { ...entry, path } : this.list(path);
+    });
+    return (await Promise.all(below)).flat();
+  }
+
+  async read(path) {
+    // The NameNode may send a reader to a DataNode whose death it has not noticed.
+    const response = await until(() => this.web(path, 'OPEN').catch(() => undefined));
+    if (!response.ok) throw new Error(await response.text());
+    return Buffer.from(await response.arrayBuffer());
+  }
+
+  async contents(directory) {
+    return Promise.all((await this.list(directory)).map(({ path }) => this.read(path)));
+  }
+
+  /** Sends a signal to a daemon of this cluster. */
+  signal(node, name) {
+    process.kill(Number.parseInt(fs.readFileSync(join(this.dir, `${node}.pid`), 'utf8'), 10), name);
+  }
+}
+
+export const unpack = (tool, input) => execFileSync(tool, ['-dc'], { input, maxBuffer: 1 << 28 });
+
+/** An agent that tails a file into `sink` through a file channel, while numbered lines are added to the file. */
+export class Load {
+  sent = 0;
+
+  constructor(t, site, sink, options) {
+    this.site = site;
+    this.options = options;
+    this.config = oneFlow(site.taildir('.*', { writePosInterval: 100 }), fileChannel(site), sink);
+    this.timer = setInterval(() => {
+      if (!fs.existsSync(site.dir)) return;
+      site.append('in/log', asText(numbered(this.sent + 1, this.sent + 200)));
+      this.sent += 200;
+    }, 20);
+    t.after(() => clearInterval(this.timer));
+  }
+
+  async start() {
+    this.port = await freePort();
+    const args = ['-Dflume.monitoring.type=http', `-Dflume.monitoring.port=${this.port}`];
+    this.agent = await this.site.start(this.config, { ...this.options, args });
+    return this;
+  }
+
+  async #metrics() {
+    return (await fetch(`http://127.0.0.1:${this.port}/metrics`)).json();
+  }
+
+  /** Waits until the sink has delivered so many more events. */
+  async flows(events = 3000) {
+    const delivered = async () => Number((await this.#metrics())['SINK.k1'].EventDrainSuccessCount);
+    const target = (await delivered()) + events;
+    await until(async () => (await delivered()) >= target, () => this.agent.log);
+  }
+
+  /** Stops when all is delivered, and requires closed files that hold each line once. */
+  async finish(store, directory, decode = (bytes) => bytes) {
+    clearInterval(this.timer);
+    const size = fs.statSync(this.site.path('in/log')).size;
+    const isDrained = async () => {
+      const hasReadAll = fs.existsSync(this.site.path('position.json')) && JSON.parse(fs.readFileSync(this.site.path('position.json')))[0]?.pos === size;
+      return hasReadAll && (await this.#metrics())['CHANNEL.c1'].ChannelSize === '0';
+    };
+    await until(isDrained, () => this.agent.log);
+    // Files that a fault has left are closed in the background; only the last may wait for the stop.
+    const inUse = async () => (await store.list(directory)).filter(({ path }) => path.endsWith('.tmp'));
+    await until(async () => new Set((await inUse()).map(({ path }) => /\d{13}/.exec(path)[0])).size <= 1, () => this.agent.log);
+    await this.agent.stop();
+    assert.deepEqual(await inUse(), [], this.agent.log);
+    const lines = (await store.contents(directory)).map(decode).join('').split('\n').slice(0, -1);
+    assert.deepEqual([new Set(lines).size, lines.length], [this.sent, this.sent], this.agent.log);
+    assert.ok(lines.every((line) => /^line \d+$/.test(line) && Number(line.slice(5)) <= this.sent));
+  }
+}
