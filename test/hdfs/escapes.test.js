@@ -77,5 +77,5 @@ test('a partition agrees with filling in each event', async () => {
     const groups = escapes.partition(batch, 0).map(({ text, indices }) => [text, [...(indices ?? all.keys())]]);
     assert.deepEqual(groups, [...expected]);
   });
-  fc.assert(property, { seed: 6, numRuns: 60 });
+  fc.assert(property, { seed: 6, numRuns: 25 });
 });

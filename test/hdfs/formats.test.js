@@ -31,7 +31,9 @@ for (const [format, name] of [
   ['Text', 'text.seq'],
 ]) {
   test(`a SequenceFile of ${format} is Flume's byte for byte`, async () => {
-    const chunks = await sequenceFile(format).startFile().encode([batchOf(EVENTS)]);
+    const chunks = await sequenceFile(format)
+      .startFile()
+      .encode([batchOf(EVENTS)]);
     assert.equal(withoutSync(Buffer.concat(chunks)), withoutSync(fs.readFileSync(fixture(name))));
   });
 }
@@ -83,7 +85,9 @@ describe('the Avro serializers', { concurrency: 2 }, () => {
       ]);
       await agent.stop();
       assert.deepEqual(await Promise.all(outputFiles(site.path('out')).map(readAvro)), [['hi', '!'], [1]]);
-      const reasons = site.deadLetters().map(({ reason }) => /not one datum|cannot be read|not JSON|neither/.exec(reason)[0]);
+      const reasons = site
+        .deadLetters()
+        .map(({ reason }) => /not one datum|cannot be read|not JSON|neither/.exec(reason)[0]);
       assert.deepEqual(reasons.sort(), ['cannot be read', 'neither', 'not JSON', 'not one datum']);
     });
   }

@@ -60,7 +60,8 @@ test("a cluster's settings", async () => {
     { host: '::1', port: 8020 },
   ]);
   assert.deepEqual([blockSize, fileMode], [64 << 20, 0o640]);
-  const refuses = async (values, message) => assert.rejects(async () => clusterOf('ns', await configOf(values)), message);
+  const refuses = async (values, message) =>
+    assert.rejects(async () => clusterOf('ns', await configOf(values)), message);
   await refuses(nameservice, /dfs.namenode.rpc-address.ns.b is not set/);
   await refuses({ 'hadoop.security.authentication': 'Kerberos' }, /does not support Kerberos/);
   await refuses({ 'dfs.replication': '${dfs.replication}' }, /refers to itself/);

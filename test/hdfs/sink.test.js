@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import { describe, test } from 'node:test';
-import { gunzipSync, gzipSync } from 'node:zlib';
+import { constants, gunzipSync, gzipSync } from 'node:zlib';
 import { outputFiles } from '#src/bench/output.js';
-import { restingPoint } from '#src/io/buckets/closer.js';
+import { cutFrom, restingPoint } from '#src/io/buckets/marks.js';
 import { asText, numbered, oneFlow, Site, until } from '../support/agent.js';
 import { fileChannel, filesIn, hdfsSink, startWithHttp, untilFiles } from './support.js';
 
@@ -30,7 +30,10 @@ describe('the hdfs sink on the local disk', { concurrency: 2 }, () => {
     await agent.send(lines.map((body, index) => of({ n: String(index % 3) }, body)));
     await agent.stop();
     for (const n of [0, 1, 2]) {
-      assert.deepEqual(site.lines(`out/${n}`), lines.filter((_, index) => index % 3 === n));
+      assert.deepEqual(
+        site.lines(`out/${n}`),
+        lines.filter((_, index) => index % 3 === n),
+      );
     }
     assert.equal(filesIn(site).length, 3 * Math.ceil(1000 / 7));
   });
@@ -132,39 +135,47 @@ describe('the hdfs sink on the local disk', { concurrency: 2 }, () => {
     assert.deepEqual(site.lines(), ['theirs', 'ours']);
   });
 
-  test('behind a file channel, kills lose and repeat nothing, and leave whole files', async (t) => {
-    const site = new Site(t);
-    const sink = local(site, '', { fileType: 'CompressedStream', codeC: 'gzip' });
-    const config = oneFlow(site.taildir(), fileChannel(site), sink);
-    let sent = 0;
-    const feed = () => {
-      site.append('in/log', asText(numbered(sent + 1, sent + 5000)));
-      sent += 5000;
-    };
-    const newestBytes = () => fs.statSync(outputFiles(site.path('out')).at(-1), { throwIfNoEntry: false })?.size;
-    for (let run = 1; run <= 2; run++) {
+  for (const rollCount of [0, 100]) {
+    test(`behind a file channel, kills lose and repeat nothing, with rollCount ${rollCount}`, async (t) => {
+      const site = new Site(t);
+      const sink = local(site, '', { fileType: 'CompressedStream', codeC: 'gzip', rollCount });
+      const config = oneFlow(site.taildir(), fileChannel(site), sink);
+      const written = () => fs.readdirSync(site.path('out')).map((name) => /\d{13}/.exec(name)[0]);
+      const sent = 30_000;
+      for (const from of [0, 10_000]) {
+        site.append('in/log', asText(numbered(from + 1, from + 10_000)));
+        const earlier = new Set(written());
+        const agent = site.launch(config);
+        await until(() => written().some((number) => !earlier.has(number)));
+        await agent.kill();
+      }
+      site.append('in/log', asText(numbered(20_001, sent)));
       const agent = await site.start(config);
-      await until(() => {
-        feed();
-        return outputFiles(site.path('out')).length === run && newestBytes() > 100_000;
-      });
-      await agent.kill();
-    }
-    const agent = await site.start(config);
-    feed();
-    const textOf = (files) => files.map(([, bytes]) => gunzipSync(bytes, { finishFlush: 2 })).join('');
-    await untilFiles(site, (files) => textOf(files).endsWith(`line ${sent}\n`), null);
-    await agent.stop();
-    const files = filesIn(site, null);
-    assert.deepEqual([...new Set(files.map(([name]) => name))], ['FlumeData.N.gz']);
-    assert.ok(files.map(([, bytes]) => gunzipSync(bytes)).join('') === asText(numbered(1, sent)));
-  });
+      const textOf = (files, options) => files.map(([, bytes]) => gunzipSync(bytes, options)).join('');
+      await untilFiles(
+        site,
+        (files) => textOf(files, { finishFlush: constants.Z_SYNC_FLUSH }).endsWith(`line ${sent}\n`),
+        null,
+      );
+      await agent.stop();
+      const files = filesIn(site, null);
+      assert.deepEqual([...new Set(files.map(([name]) => name))], ['FlumeData.N.gz']);
+      assert.ok(textOf(files) === asText(numbered(1, sent)), agent.log);
+    });
+  }
 });
 
 test('recovery cuts off only what its record proves torn or uncommitted', () => {
   const marks = [0, 10, 20, 30].map((length, take) => [length, take, '']);
-  const kept = (length, committed = Number.POSITIVE_INFINITY, from = 0) => restingPoint(marks.slice(from), length, committed)?.[0];
-  assert.deepEqual([0, 5, 10, 29, 30].map((length) => kept(length)), [0, 0, 10, 20, 30]);
+  const kept = (length, committed = Number.POSITIVE_INFINITY, from = 0) =>
+    restingPoint(
+      cutFrom(marks.slice(from), ([, take]) => take > committed),
+      length,
+    )?.[0];
+  assert.deepEqual(
+    [0, 5, 10, 29, 30].map((length) => kept(length)),
+    [0, 0, 10, 20, 30],
+  );
   assert.equal(kept(31), undefined, 'the record is behind the file');
   assert.deepEqual([kept(30, 1), kept(35, 2), kept(15, 2), kept(35, 3)], [10, 20, 10, undefined]);
   assert.deepEqual([kept(30, 0, 2), kept(15, 0, 2)], [20, undefined], 'the early marks are forgotten');

@@ -1,7 +1,7 @@
 import * as fs from 'node:fs';
 import { relative } from 'node:path';
 import { outputFiles } from '#src/bench/output.js';
-import { freePort, oneFlow, under, until } from '../support/agent.js';
+import { oneFlow, under, until } from '../support/agent.js';
 
 /** Keeps the machine's own Hadoop and AWS settings away from an agent. */
 export const NO_CLUSTER = Object.fromEntries(
@@ -26,8 +26,8 @@ export const fileChannel = (site) => ({
 
 /** Starts an agent with an http source, and gives it `send(events)`. Each request is one batch. */
 export async function startWithHttp(site, sink, { channel = memory, ...options } = {}) {
-  const port = await freePort();
-  const agent = await site.start(oneFlow({ type: 'http', bind: '127.0.0.1', port }, channel, sink), options);
+  const agent = await site.start(oneFlow({ type: 'http', bind: '127.0.0.1', port: 0 }, channel, sink), options);
+  const [, port] = await agent.logs(/Listening on 127.0.0.1:(\d+)/);
   agent.send = async (events) => {
     const body = JSON.stringify(events.map((event) => (typeof event === 'string' ? { body: event } : event)));
     const response = await fetch(`http://127.0.0.1:${port}`, { method: 'POST', body });
@@ -46,12 +46,15 @@ export function filesIn(site, encoding = 'utf8') {
 
 /** Files come and go while they are read. */
 export function untilFiles(site, isDone, encoding) {
-  return until(() => {
-    try {
-      const files = filesIn(site, encoding);
-      return isDone(files) && files;
-    } catch (error) {
-      if (error.code !== 'ENOENT') throw error;
-    }
-  }, () => `${JSON.stringify(filesIn(site).map(([name]) => name))}\n${site.agents.map(({ log }) => log).join('\n')}`);
+  return until(
+    () => {
+      try {
+        const files = filesIn(site, encoding);
+        return isDone(files) && files;
+      } catch (error) {
+        if (error.code !== 'ENOENT') throw error;
+      }
+    },
+    () => `${JSON.stringify(filesIn(site).map(([name]) => name))}\n${site.agents.map(({ log }) => log).join('\n')}`,
+  );
 }

@@ -3,12 +3,9 @@ import { codeOf } from '../../errors.ts';
 import type { Batch } from '../../event/batch.ts';
 import type { FileSystem, OutputFile } from '../fs/file-system.ts';
 import type { FormatEncoder } from './format.ts';
-import type { Journal, Mark, OpenFile } from './journal.ts';
+import type { Journal, OpenFile } from './journal.ts';
+import { cutFrom, START } from './marks.ts';
 import type { FileName } from './names.ts';
-
-const START: Mark = [0, 0, ''];
-/** Stands for a write that no file can hold in full, so that recovery keeps nothing after the mark before it. */
-const NEVER_REACHED: Mark = [Number.MAX_SAFE_INTEGER, 0, ''];
 
 /** One file from its creation to its close. One take is encoded while those before it are on their way. */
 export class BucketFile {
@@ -45,7 +42,7 @@ export class BucketFile {
     const outcomes = await Promise.allSettled([finishing, output.close(), this.#lastWrite]);
     const failure = outcomes.find((outcome) => outcome.status === 'rejected');
     if (!failure) return this.#ackedLength;
-    this.record.marks = [...this.record.marks.filter(([length]) => length <= this.#ackedLength), NEVER_REACHED];
+    this.record.marks = cutFrom(this.record.marks, ([length]) => length > this.#ackedLength);
     this.#journal.put(this.record);
     throw failure.reason;
   }

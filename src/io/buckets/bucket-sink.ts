@@ -1,11 +1,14 @@
 // A sink that spreads events over rolling files, one open for each bucket.
 import { ByteWriter } from '../../../native-free/byte-writer.ts';
+import { Repeater } from '../../../native-free/repeater.ts';
 import type { Sink, SinkContext } from '../../component/sink.ts';
 import type { Take } from '../../component/take.ts';
 import { messageOf } from '../../errors.ts';
 import type { Batch } from '../../event/batch.ts';
+import type { Packable } from '../../event/pack.ts';
 import type { Group } from '../escapes/index.ts';
-import { Journal, type OpenFile } from './journal.ts';
+import { Journal } from './journal.ts';
+import { cutFrom } from './marks.ts';
 import { nameFile, objectionTo } from './names.ts';
 import { type FileOptions, MAX_BUSY_FILES, OpenFiles, type Slot } from './open-files.ts';
 import { type Bucket, divide, forEachEvent, type Parcel, sliceParcel } from './parcels.ts';
@@ -45,6 +48,7 @@ export class BucketSink implements Sink {
   readonly #files: OpenFiles;
   readonly #spareScratch: ByteWriter[] = [];
   #takes = 0;
+  #endedTakes = 0;
   #lastDelivery: Promise<void> = Promise.resolve();
   #lastDispatch: Promise<unknown> = Promise.resolve();
 
@@ -53,9 +57,15 @@ export class BucketSink implements Sink {
     const sink = new BucketSink(options, context);
     const left = await sink.#journal.open();
     if (left.length > 0) context.log.info(`Closing ${left.length} file(s) that an earlier run left open.`);
-    const [tag, run, take] = Array.isArray(context.cursor) ? context.cursor : [];
-    const committedTake = (file: OpenFile) => (tag === CURSOR_TAG && run === file.run ? (take as number) : undefined);
-    for (const file of left) sink.#files.recover(file, committedTake(file));
+    const [tag, run, committed] = Array.isArray(context.cursor) ? context.cursor : [];
+    for (const file of left) {
+      if (tag === CURSOR_TAG && run === file.run) {
+        file.marks = cutFrom(file.marks, ([, take]) => take > (committed as number));
+        sink.#journal.put(file);
+      }
+      sink.#files.recover(file);
+    }
+    if (context.durable) await context.saveCursor(sink.#cursor);
     return sink;
   }
 
@@ -64,7 +74,8 @@ export class BucketSink implements Sink {
     this.#options = options;
     this.#context = context;
     this.#journal = new Journal(stateDir, { uri: fs.uri, path }, context);
-    this.#files = new OpenFiles(options, this.#journal, context);
+    const commits = new Repeater(() => this.#awaitCommits());
+    this.#files = new OpenFiles(options, this.#journal, context, () => commits.request());
     // With small files, a take of the full size would take minutes, and repeat that much after a crash.
     this.maxBytes = Math.min(TAKE_BYTES, Math.max(MIN_TAKE_BYTES, rolling.bytes * MAX_BUSY_FILES || TAKE_BYTES));
     this.maxEvents = rolling.events * MAX_BUSY_FILES || undefined;
@@ -86,25 +97,38 @@ export class BucketSink implements Sink {
     this.#journal.close();
   }
 
+  get #cursor(): Packable {
+    return [CURSOR_TAG, this.#journal.run, this.#endedTakes];
+  }
+
+  /** A file under its final name cannot be cut any more, so it gets that only when its events will not come again. */
+  async #awaitCommits(): Promise<void> {
+    const { durable, committed, saveCursor } = this.#context;
+    if (!durable) return;
+    await this.#lastDelivery.catch(() => {});
+    await committed();
+    await saveCursor(this.#cursor);
+  }
+
   /** Recovery cuts off what later takes than the channel's cursor wrote, so the cursor must never step back. */
   async #deliver(take: Take, previous: Promise<void>): Promise<void> {
     const delivery: Delivery = { take, number: ++this.#takes, writes: [], written: [], failures: new Map() };
-    const cursor = [CURSOR_TAG, this.#journal.run, delivery.number];
     const scratch = this.#spareScratch.pop() ?? new ByteWriter(0);
     const dispatch = this.#lastDispatch.then(async () => {
       for (const [key, bucket] of divide(take, this.#options.partition, scratch)) {
         await this.#dispatch(delivery, key, bucket).catch((error) => delivery.failures.set(key, error));
       }
     });
-    this.#lastDispatch = dispatch.catch(() => {});
-    await dispatch;
+    this.#lastDispatch = dispatch.catch((error) => delivery.failures.set('', error));
+    await this.#lastDispatch;
     await Promise.allSettled([previous, ...delivery.writes]);
     this.#spareScratch.push(scratch);
-    take.cursor = cursor;
+    this.#endedTakes = delivery.number;
+    take.cursor = this.#cursor;
     if (delivery.failures.size === 0) return;
 
     // Another sink of a group may deliver the rest, and the commit then carries no cursor of this one.
-    if (this.#context.durable && delivery.written.length > 0) await this.#context.saveCursor(cursor);
+    if (this.#context.durable && delivery.written.length > 0) await this.#context.saveCursor(take.cursor);
     forEachEvent(delivery.written.flat(), (batch, index) => take.settle(batch, index));
     throw delivery.failures.values().next().value;
   }

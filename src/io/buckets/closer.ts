@@ -3,24 +3,14 @@ import type { Context } from '../../component/context.ts';
 import { codeOf, messageOf } from '../../errors.ts';
 import type { Counter } from '../../observe/meter.ts';
 import type { FileSystem } from '../fs/file-system.ts';
-import type { Journal, Mark, OpenFile } from './journal.ts';
+import type { Journal, OpenFile } from './journal.ts';
+import { restingPoint } from './marks.ts';
 import { finalPathOf, nextFileNumber } from './names.ts';
 
 export interface CloseRetries {
   /** 0 is without end. */
   readonly tries: number;
   readonly intervalMs: number;
-}
-
-/**
- * The mark that a file of `length` bytes should end at: the last before a write that is incomplete, or that is of a
- * take after `committedTake`. Undefined if the marks do not account for its end, which may then be committed.
- */
-export function restingPoint(marks: readonly Mark[], length: number, committedTake: number): Mark | undefined {
-  const unwanted = marks.findIndex(([end, take]) => end > length || take > committedTake);
-  if (unwanted < 0) return marks.at(-1)?.[0] === length ? marks.at(-1) : undefined;
-  const mark = marks[Math.max(unwanted - 1, 0)];
-  return mark[0] <= length ? mark : undefined;
 }
 
 export class Closer {
@@ -53,11 +43,11 @@ export class Closer {
   }
 
   /** Closes the file by force, and removes from its end what is torn or will be delivered again. */
-  async salvage(file: OpenFile, committedTake: number = Number.POSITIVE_INFINITY): Promise<void> {
+  async salvage(file: OpenFile): Promise<void> {
     const { inUsePath } = file.name;
     const length = await this.#fs.recover(inUsePath);
     if (length === undefined) return this.#journal.forget(file);
-    const [end, , ending] = restingPoint(file.marks, length, committedTake) ?? [length, 0, ''];
+    const [end, , ending] = restingPoint(file.marks, length) ?? [length, 0, ''];
     if (end > 0 && end < length) await this.#fs.truncate(inUsePath, end);
     if (end > 0 && ending) {
       const output = await this.#fs.append(inUsePath);
@@ -67,7 +57,7 @@ export class Closer {
   }
 
   /** Goes on after a first attempt has failed. Stopping allows one last try; the rest is left to the next start. */
-  async retry(file: OpenFile, firstError: unknown, committedTake?: number): Promise<void> {
+  async retry(file: OpenFile, firstError: unknown): Promise<void> {
     const { log, stopping, sleep } = this.#context;
     const { tries, intervalMs } = this.#retries;
     const url = this.#fs.uri + file.name.inUsePath;
@@ -79,7 +69,7 @@ export class Closer {
       // A limited number of tries must last as long as the user has reckoned.
       await sleep(tries > 0 ? intervalMs : Math.min(intervalMs, 500 * 2 ** tried));
       try {
-        return await this.salvage(file, committedTake);
+        return await this.salvage(file);
       } catch (next) {
         error = next;
       }

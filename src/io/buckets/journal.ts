@@ -7,6 +7,7 @@ import { makeDirectorySynced, replaceFile } from '../../../native-free/durable-f
 import type { Context } from '../../component/context.ts';
 import { messageOf } from '../../errors.ts';
 import { parseLines } from '../cursor-journal.ts';
+import type { Mark } from './marks.ts';
 import type { FileName } from './names.ts';
 
 const VERSION = 1;
@@ -14,9 +15,6 @@ const FILE = 'open-files.jsonl';
 const COMPACT_AFTER_BYTES = 1 << 20;
 /** More than the takes that can be uncommitted at once, as a rule. With too few, recovery only cuts off less. */
 const KEPT_MARKS = 64;
-
-/** Where a write ends, the take that it belongs to, and in hex what would end the file there. It precedes the write. */
-export type Mark = readonly [length: number, take: number, ending: string];
 
 export interface OpenFile {
   readonly name: FileName;

@@ -45,6 +45,7 @@ export class OpenFiles {
   readonly #options: FileOptions;
   readonly #journal: Journal;
   readonly #closer: Closer;
+  readonly #beforePublishing: () => Promise<void>;
   readonly #created: Counter;
   /** From the least recently used on. */
   readonly #slots = new Map<string, Slot>();
@@ -53,7 +54,8 @@ export class OpenFiles {
   #busy = 0;
   #onRoom: (() => void)[] = [];
 
-  constructor(options: FileOptions, journal: Journal, context: SinkContext) {
+  constructor(options: FileOptions, journal: Journal, context: SinkContext, beforePublishing: () => Promise<void>) {
+    this.#beforePublishing = beforePublishing;
     this.#options = options;
     this.#journal = journal;
     this.#closer = new Closer(options.fs, journal, options.closeRetries, context);
@@ -101,20 +103,23 @@ export class OpenFiles {
     clearTimeout(slot.rollTimer);
     clearTimeout(slot.idleTimer);
     const { file } = slot;
-    const closing = file.close().then(
-      (length) => this.#closer.publish(file.record, length),
-      () => this.#closer.salvage(file.record),
-    );
-    this.#track(this.#whileBusy(closing).catch((error) => this.#closer.retry(file.record, error)));
+    const closer = this.#closer;
+    const finish = async (): Promise<void> => {
+      const length = await this.#whileBusy(file.close()).catch(() => undefined);
+      if (length === undefined) return this.#whileBusy(closer.salvage(file.record));
+      await this.#beforePublishing();
+      return this.#whileBusy(closer.publish(file.record, length));
+    };
+    this.#track(finish().catch((error) => closer.retry(file.record, error)));
   }
 
   /** For a file that an earlier run has left. */
-  recover(file: OpenFile, committedTake: number | undefined): void {
+  recover(file: OpenFile): void {
     const salvage = async (): Promise<void> => {
       while (this.#busy >= MAX_BUSY_FILES) await this.room();
-      await this.#whileBusy(this.#closer.salvage(file, committedTake));
+      await this.#whileBusy(this.#closer.salvage(file));
     };
-    this.#track(salvage().catch((error) => this.#closer.retry(file, error, committedTake)));
+    this.#track(salvage().catch((error) => this.#closer.retry(file, error)));
   }
 
   async closeAll(): Promise<void> {

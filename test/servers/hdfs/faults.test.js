@@ -18,7 +18,10 @@ test('too few DataNodes bring one warning, and no small files', async (t) => {
   const load = await startLoad(t, '/replicas', { rollSize: 1 << 27 }, { ...SMALL_BLOCKS, 'hadoop.dfs.replication': 3 });
   await load.flows(15_000);
   await load.finish(cluster, '/replicas');
-  assert.deepEqual((await cluster.list('/replicas')).map(({ replication }) => replication), [3]);
+  assert.deepEqual(
+    (await cluster.list('/replicas')).map(({ replication }) => replication),
+    [3],
+  );
   assert.match(load.agent.log, /has 1 of 3 replicas/);
   assert.ok(load.agent.log.match(/of 3 replicas(?!.*more like it)/g).length === 1);
 });
@@ -37,7 +40,10 @@ test('a close that times out is tried again until the file has its length and na
   await until(async () => (await cluster.list('/stuck')).some(({ path }) => !path.endsWith('.tmp')));
   await agent.stop();
   assert.equal((await cluster.contents('/stuck')).join(''), 'one\ntwo\n');
-  assert.equal((await cluster.list('/stuck')).reduce((bytes, { length }) => bytes + length, 0), 8);
+  assert.equal(
+    (await cluster.list('/stuck')).reduce((bytes, { length }) => bytes + length, 0),
+    8,
+  );
 });
 
 for (const [codeC, tool] of [['none'], ['gzip', 'gzip'], ['lzop', 'lzop'], ['bzip2', 'bzip2']]) {

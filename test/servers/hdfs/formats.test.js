@@ -5,9 +5,9 @@ import * as fs from 'node:fs';
 import { test } from 'node:test';
 import fc from 'fast-check';
 import { batchOf } from '#src/event/builder.js';
-import { Log } from '#src/observe/log.js';
 import { parseAddress } from '#src/io/fs/address.js';
 import { openLocation } from '#src/io/fs/location.js';
+import { Log } from '#src/observe/log.js';
 import { compressedStream } from '#src/sinks/hdfs/compressed-stream.js';
 import { hdfsSink, memory, startWithHttp, withoutNumber } from '../../hdfs/support.js';
 import { asText, numbered, Site, under, until } from '../../support/agent.js';
@@ -27,9 +27,15 @@ test('the weblog tutorial', async (t) => {
     .replaceAll('/var/lib/weblog', site.dir);
   site.drop('in/access.log', asText(numbered(1, 1005)));
   const agent = await site.start(config, { name: 'agent1' });
-  await until(async () => (await cluster.list('/agentlog')).length === 101, () => agent.log);
+  await until(
+    async () => (await cluster.list('/agentlog')).length === 101,
+    () => agent.log,
+  );
   await agent.stop();
-  assert.deepEqual([...new Set((await cluster.list('/agentlog')).map(({ path }) => withoutNumber(path)))], ['/agentlog/FlumeData.N']);
+  assert.deepEqual(
+    [...new Set((await cluster.list('/agentlog')).map(({ path }) => withoutNumber(path)))],
+    ['/agentlog/FlumeData.N'],
+  );
   assert.equal((await cluster.contents('/agentlog')).join(''), asText(numbered(1, 1005)));
 });
 
@@ -37,14 +43,14 @@ test('every format and codec', async (t) => {
   const site = new Site(t);
   const stream = (codeC) => [{ fileType: 'CompressedStream', codeC }];
   const sequence = (codeC) => [{ fileType: 'SequenceFile', writeFormat: 'TEXT', codeC }];
-  const container = (codec) => [{}, { serializer: 'avro_event', 'serializer.compressionCodec': codec }];
+  const avro = (codec) => [{}, { serializer: 'avro_event', 'serializer.compressionCodec': codec }];
   const each = (kind, codecs, settingsOf) => codecs.map((codec) => [`${kind}_${codec}`, settingsOf(codec)]);
   const sinks = [
     ['stream_plain', []],
     ...each('stream', ['gzip', 'deflate', 'snappy', 'lz4', 'bzip2'], stream),
     ...each('tool', ['zstd', 'lzop', 'bzip2', 'gzip'], stream),
     ...each('sequence', ['none', 'default', 'snappy', 'lz4', 'bzip2'], sequence),
-    ...each('avro', ['null', 'deflate', 'snappy', 'bzip2', 'zstandard'], container),
+    ...each('avro', ['null', 'deflate', 'snappy', 'bzip2', 'zstandard'], avro),
     ['writable', [{ fileType: 'SequenceFile', codeC: 'deflate' }]],
   ];
   const names = sinks.map(([name]) => name).join(' ');
@@ -64,7 +70,10 @@ test('every format and codec', async (t) => {
   const agent = await site.start(config, cluster.agentOptions);
   for (const [index, part] of parts.entries()) {
     site.drop(`in/${index}`, asText(part));
-    await until(() => fs.existsSync(site.path(`in/${index}.COMPLETED`)), () => agent.log);
+    await until(
+      () => fs.existsSync(site.path(`in/${index}.COMPLETED`)),
+      () => agent.log,
+    );
   }
   await agent.stop();
 
@@ -73,14 +82,21 @@ test('every format and codec', async (t) => {
     stream: (line) => line,
     sequence: (line) => `7\t${line}`,
     avro: (line) => `{"headers":{"timestamp":"7"},"body":"${line}"}`,
-    writable: (line) => `7\t${Buffer.from(line).toString('hex').replace(/..(?!$)/g, '$& ')}`,
+    writable: (line) =>
+      `7\t${Buffer.from(line)
+        .toString('hex')
+        .replace(/..(?!$)/g, '$& ')}`,
   };
-  const read = sinks.map(([name]) => name).filter((name) => !name.startsWith('tool'));
+  const read = sinks.map(([name]) => name).filter((name) => !/tool|zstandard/.test(name));
   const output = (await cluster.run('dfs3', ['-text', ...read.map((name) => `/formats/${name}/*`)])).split('\n');
   for (const name of read) {
     const expected = asText(lines.map(printed[name.split('_')[0]]));
     assert.ok(asText(output.splice(0, lines.length)) === expected, `hdfs dfs -text misreads ${name}`);
   }
+  // The Avro inside Hadoop is older than this codec.
+  const [container] = await cluster.contents('/formats/avro_zstandard');
+  const reader = new URL('PrintBodies.java', import.meta.url).pathname;
+  assert.ok((await cluster.run('java3', [reader, site.write('z.avro', container)])) === asText(lines));
   for (const [tool, extension] of Object.entries({ zstd: 'zst', lzop: 'lzo', bzip2: 'bz2', gzip: 'gz' })) {
     const [{ path }] = await cluster.list(`/formats/tool_${tool}`);
     assert.ok(path.endsWith(`.${extension}`));
@@ -90,7 +106,11 @@ test('every format and codec', async (t) => {
 });
 
 test('lzop and bzip2 read back bytes of any shape', async () => {
-  const length = fc.oneof(fc.integer({ min: 1, max: 40 }), fc.integer({ min: 230, max: 300 }), fc.integer({ min: 1, max: 50_000 }));
+  const length = fc.oneof(
+    fc.integer({ min: 1, max: 40 }),
+    fc.integer({ min: 230, max: 300 }),
+    fc.integer({ min: 1, max: 50_000 }),
+  );
   const run = fc.tuple(fc.nat(5), length, fc.constantFrom(1, 2, 7, 50_000));
   const bodyOf = (runs) => Buffer.concat(runs.map(([seed, bytes, period]) => Buffer.alloc(bytes, noise(seed, period))));
   const bodies = fc.sample(fc.array(run, { maxLength: 8 }), { seed: 6, numRuns: 300 }).map(bodyOf);
@@ -99,13 +119,21 @@ test('lzop and bzip2 read back bytes of any shape', async () => {
     const encoder = compressedStream(raw, codec).startFile();
     const chunks = [];
     for (const body of bodies) chunks.push(...(await encoder.encode([batchOf([{ body }])])));
-    assert.ok(unpack(codec, Buffer.concat([...chunks, ...(await encoder.finish())])).equals(Buffer.concat(bodies)), codec);
+    assert.ok(
+      unpack(codec, Buffer.concat([...chunks, ...(await encoder.finish())])).equals(Buffer.concat(bodies)),
+      codec,
+    );
   }
 });
 
 test('the file system: writes of any size across blocks, reading and listing', async (t) => {
   const hadoop = new Map(Object.entries({ 'dfs.blocksize': '4k', 'dfs.checksum.type': 'CRC32' }));
-  const options = { launch: { env: {}, properties: {} }, hadoop, timeoutMs: 60_000, log: new Log({ level: 'off' }, '') };
+  const options = {
+    launch: { env: {}, properties: {} },
+    hadoop,
+    timeoutMs: 60_000,
+    log: new Log({ level: 'off' }, ''),
+  };
   const { fs: hdfs } = await openLocation(parseAddress(cluster.env.HDFS_URL), options);
   t.after(() => hdfs.close());
   const writes = [1, 511, 512, 1, 3071, 4096, 4097, 0, 700, 3, 9000].map((bytes, index) => noise(index, bytes));
@@ -130,7 +158,10 @@ test('the file system: writes of any size across blocks, reading and listing', a
 test('HADOOP_USER_NAME, proxyUser, and names that HDFS forbids', async (t) => {
   const coreSite = `${cluster.env.HADOOP_CONF_DIR}/core-site.xml`;
   const allow = (what) => `<property><name>hadoop.proxyuser.ann.${what}</name><value>*</value></property>`;
-  fs.writeFileSync(coreSite, fs.readFileSync(coreSite, 'utf8').replace('</conf', `${allow('hosts')}${allow('users')}$&`));
+  fs.writeFileSync(
+    coreSite,
+    fs.readFileSync(coreSite, 'utf8').replace('</conf', `${allow('hosts')}${allow('users')}$&`),
+  );
   await cluster.run('dfsadmin', ['-refreshSuperUserGroupsConfiguration']);
   const start = async (user, hdfs) => {
     const env = { ...cluster.agentOptions.env, HADOOP_USER_NAME: user };

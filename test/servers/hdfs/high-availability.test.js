@@ -39,7 +39,10 @@ test('a DataNode killed mid-block is replaced, or done without, in the same file
   const [victim, survivor] = await nodesOf('/two');
   await cluster.run('kill', [victim]);
   await Promise.all([two.flows(), three.flows()]);
-  assert.deepEqual((await nodesOf('/two')).sort(), ['dn1', 'dn2', 'dn3'].filter((node) => node !== victim));
+  assert.deepEqual(
+    (await nodesOf('/two')).sort(),
+    ['dn1', 'dn2', 'dn3'].filter((node) => node !== victim),
+  );
 
   // The replacement now holds the only copy.
   await cluster.run('kill', [survivor]);

@@ -12,7 +12,14 @@ const withCredentials = () => ({ env: { ...NO_CLUSTER, ...gateway.env } });
 const endpointOnly = () => ({ env: { ...NO_CLUSTER, AWS_ENDPOINT_URL: gateway.env.AWS_ENDPOINT_URL } });
 
 async function curl(path, method = 'GET') {
-  const signing = ['--aws-sigv4', 'aws:amz:us-east-1:s3', '-u', 'test:test-secret', '-H', 'x-amz-content-sha256: UNSIGNED-PAYLOAD'];
+  const signing = [
+    '--aws-sigv4',
+    'aws:amz:us-east-1:s3',
+    '-u',
+    'test:test-secret',
+    '-H',
+    'x-amz-content-sha256: UNSIGNED-PAYLOAD',
+  ];
   const url = gateway.env.AWS_ENDPOINT_URL + path.split('/').map(encodeURIComponent).join('/');
   const args = ['-fsS', '--noproxy', '*', '-X', method, ...signing, url];
   return (await promisify(execFile)('curl', args, { encoding: 'buffer', maxBuffer: 1 << 28 })).stdout;
@@ -32,7 +39,9 @@ test('a large file becomes one object', async (t) => {
   const text = asText(numbered(1, 200_000, 'x'.repeat(90)));
   site.drop('in/log', text);
   const sink = hdfsSink('s3a://large/logs', { rollCount: 200_000 });
-  await site.launch(oneFlow(site.spooldir(), memory, sink), withCredentials()).logs(/Closed s3a:\/\/large\/logs\/FlumeData/);
+  await site
+    .launch(oneFlow(site.spooldir(), memory, sink), withCredentials())
+    .logs(/Closed s3a:\/\/large\/logs\/FlumeData/);
   const objects = await store.contents('/large');
   assert.ok(objects.length === 1 && String(objects[0]) === text);
 });
@@ -42,7 +51,10 @@ test('credentials in the address work and stay out of the log, and any header ca
   const agent = await startWithHttp(new Site(t), hdfsSink('s3a://test:test-secret@inline/%{h}'), endpointOnly());
   await agent.send([{ headers: { h: '../a b+ü&?#%41\n' }, body: 'one' }]);
   await agent.stop();
-  assert.deepEqual((await store.list('/inline')).map(({ path }) => withoutNumber(path)), ['/inline/%2E%2E/a b+ü&?#%41%0A/FlumeData.N']);
+  assert.deepEqual(
+    (await store.list('/inline')).map(({ path }) => withoutNumber(path)),
+    ['/inline/%2E%2E/a b+ü&?#%41%0A/FlumeData.N'],
+  );
   assert.doesNotMatch(agent.log, /test-secret/);
 });
 

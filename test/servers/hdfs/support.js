@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { after, before } from 'node:test';
 import { promisify } from 'node:util';
 import { fileChannel, NO_CLUSTER } from '../../hdfs/support.js';
-import { asText, freePort, numbered, oneFlow, until } from '../../support/agent.js';
+import { asText, numbered, oneFlow, until } from '../../support/agent.js';
 
 /** A server of test/services that runs for the tests of one file. `env` has its addresses once they have begun. */
 export class Service {
@@ -106,9 +106,9 @@ export class Load {
   }
 
   async start() {
-    this.port = await freePort();
-    const args = ['-Dflume.monitoring.type=http', `-Dflume.monitoring.port=${this.port}`];
+    const args = ['-Dflume.monitoring.type=http', '-Dflume.monitoring.port=0'];
     this.agent = await this.site.start(this.config, { ...this.options, args });
+    [, this.port] = await this.agent.logs(/Serving metrics on port (\d+)/);
     return this;
   }
 
@@ -120,7 +120,10 @@ export class Load {
   async flows(events = 3000) {
     const delivered = async () => Number((await this.#metrics())['SINK.k1'].EventDrainSuccessCount);
     const target = (await delivered()) + events;
-    await until(async () => (await delivered()) >= target, () => this.agent.log);
+    await until(
+      async () => (await delivered()) >= target,
+      () => this.agent.log,
+    );
   }
 
   /** Stops when all is delivered, and requires closed files that hold each line once. */
@@ -128,13 +131,18 @@ export class Load {
     clearInterval(this.timer);
     const size = fs.statSync(this.site.path('in/log')).size;
     const isDrained = async () => {
-      const hasReadAll = fs.existsSync(this.site.path('position.json')) && JSON.parse(fs.readFileSync(this.site.path('position.json')))[0]?.pos === size;
+      const hasReadAll =
+        fs.existsSync(this.site.path('position.json')) &&
+        JSON.parse(fs.readFileSync(this.site.path('position.json')))[0]?.pos === size;
       return hasReadAll && (await this.#metrics())['CHANNEL.c1'].ChannelSize === '0';
     };
     await until(isDrained, () => this.agent.log);
     // Files that a fault has left are closed in the background; only the last may wait for the stop.
     const inUse = async () => (await store.list(directory)).filter(({ path }) => path.endsWith('.tmp'));
-    await until(async () => new Set((await inUse()).map(({ path }) => /\d{13}/.exec(path)[0])).size <= 1, () => this.agent.log);
+    await until(
+      async () => new Set((await inUse()).map(({ path }) => /\d{13}/.exec(path)[0])).size <= 1,
+      () => this.agent.log,
+    );
     await this.agent.stop();
     assert.deepEqual(await inUse(), [], this.agent.log);
     const lines = (await store.contents(directory)).map(decode).join('').split('\n').slice(0, -1);
