@@ -1,7 +1,7 @@
 import { totalBytes } from '../../../native-free/join-bytes.ts';
 import { codeOf } from '../../errors.ts';
 import type { Batch } from '../../event/batch.ts';
-import type { FileSystem, OutputFile } from '../fs/file-system.ts';
+import { type FileSystem, isRefusal, type OutputFile } from '../fs/file-system.ts';
 import type { FormatEncoder } from './format.ts';
 import type { Journal, OpenFile } from './journal.ts';
 import { cutFrom, START } from './marks.ts';
@@ -32,9 +32,12 @@ export class BucketFile {
     return this.#write(take, () => this.#encoder.encode(batches));
   }
 
-  /** Resolves to the file's length. If it fails, the record says how much of the file to keep. */
-  async close(): Promise<number> {
-    const output = await this.opened;
+  /** Resolves to the file's length, or undefined if it never came to be. If it fails, the record says how much of the file to keep. */
+  async close(): Promise<number | undefined> {
+    const output = await this.opened.catch((error) => {
+      if (!isRefusal(error)) throw error;
+    });
+    if (!output) return undefined;
     const finishing = this.#write(undefined, () => this.#encoder.finish?.() ?? []);
     // A failure is dealt with below, once the writes under way have ended too.
     finishing.catch(() => {});

@@ -105,8 +105,13 @@ export class OpenFiles {
     const { file } = slot;
     const closer = this.#closer;
     const finish = async (): Promise<void> => {
-      const length = await this.#whileBusy(file.close()).catch(() => undefined);
-      if (length === undefined) return this.#whileBusy(closer.salvage(file.record));
+      let length: number | undefined;
+      try {
+        length = await this.#whileBusy(file.close());
+      } catch {
+        return this.#whileBusy(closer.salvage(file.record));
+      }
+      if (length === undefined) return this.#journal.forget(file.record);
       await this.#beforePublishing();
       return this.#whileBusy(closer.publish(file.record, length));
     };

@@ -29,7 +29,7 @@ export interface FileSystem {
   create(path: string): Promise<OutputFile>;
   /** Closes a file whose writer has failed or died, and gives its length; undefined if there is no such file. */
   recover(path: string): Promise<number | undefined>;
-  /** Shortens a closed file to where one of its writes ended. */
+  /** Shortens a closed file. */
   truncate(path: string, length: number): Promise<void>;
   /** Opens a closed file again. */
   append(path: string): Promise<OutputFile>;
@@ -65,6 +65,11 @@ export function fileError(code: 'EEXIST' | 'ENOENT' | 'EINVAL', message: string)
 export function refuseIfTooLarge(path: string, bytes: number): void {
   if (bytes > MAX_READ_BYTES)
     throw fileError('EINVAL', `${path} has ${bytes} bytes; at most ${MAX_READ_BYTES} can be read`);
+}
+
+/** Whether a server has said no. After any other error, what was asked for may have been done all the same. */
+export function isRefusal(error: unknown): boolean {
+  return (error as { isRefusal?: boolean }).isRefusal === true;
 }
 
 /** For `catch`: a missing file gives undefined. */

@@ -108,8 +108,17 @@ export class S3FileSystem implements FileSystem {
   }
 
   async truncate(path: string, length: number): Promise<void> {
-    const { pieces } = await this.#draftOf(path);
-    for (const piece of pieces.toReversed()) if (piece.key >= pieceKey(path, length)) await this.#remove([piece]);
+    const draft = await this.#draftOf(path);
+    let start = draft.length;
+    for (const { key, size } of draft.pieces.toReversed()) {
+      if (start <= length) return;
+      start -= size;
+      if (start >= length) await this.#remove([{ key }]);
+      else {
+        const { body } = await this.#client.send({ method: 'GET', key });
+        await this.#writerAt(path, start).write([body.subarray(0, length - start)]);
+      }
+    }
   }
 
   async publish(path: string, finalPath: string): Promise<void> {

@@ -25,12 +25,14 @@ export class RemoteError extends Error {
   /** Its class, without the package. */
   readonly exception: string;
   readonly code: string | undefined;
+  readonly isRefusal = true;
 
   constructor(className: string, text: string) {
     const exception = className.replace(/.*\./, '');
     const cause = text.replace(/\n\tat .*/s, '').replaceAll('\n', ' ');
     const needsKerberos = cause.includes('SIMPLE authentication is not enabled');
-    super(needsKerberos ? `the cluster requires Kerberos, and ${KERBEROS_REFUSAL}` : `${exception}: ${cause}`);
+    const hint = exception === 'UnknownCryptoProtocolVersionException' ? ' (encryption zones are not supported)' : '';
+    super(needsKerberos ? `the cluster requires Kerberos, and ${KERBEROS_REFUSAL}` : `${exception}: ${cause}${hint}`);
     this.exception = exception;
     this.code = CODES.get(exception);
   }

@@ -49,7 +49,10 @@ function errorOf({ method }: S3Request, response: HttpResponse): Error | undefin
   const isMissing = status === 404 && (details?.Code ?? 'NoSuchKey') === 'NoSuchKey';
   const cause = [status, details?.Code, details?.Message].filter(Boolean).join(' ');
   const code = status === 412 ? 'EEXIST' : isMissing ? 'ENOENT' : undefined;
-  return Object.assign(new Error(`S3 answered ${method} with ${cause}`), { code });
+  return Object.assign(new Error(`S3 answered ${method} with ${cause}`), {
+    code,
+    isRefusal: status >= 300 && status < 500,
+  });
 }
 
 export class S3Client {

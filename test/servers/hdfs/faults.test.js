@@ -14,6 +14,18 @@ const startLoad = (t, path, hdfs, others) =>
 const untilReadable = (directory, text) =>
   until(async () => (await cluster.contents(directory).catch(() => [])).join('') === text);
 
+test('a quiet file stays open: heartbeats go to the DataNode, and the lease is renewed', async (t) => {
+  // Without heartbeats to answer, the DataNode would seem dead after 14 s, which is before the first renewal.
+  const sink = hdfsSink('/quiet', {}, { 'hadoop.dfs.client.socket-timeout': 9000 });
+  const agent = await startWithHttp(new Site(t), sink, cluster.agentOptions);
+  await agent.send(['before']);
+  const metrics = `http://${cluster.env.WEBHDFS_ADDRESSES}/jmx?qry=Hadoop:service=NameNode,name=RpcDetailed*`;
+  await until(() => sleep(500).then(async () => (await (await fetch(metrics)).text()).includes('RenewLeaseNumOps')));
+  await agent.send(['after']);
+  await agent.stop();
+  assert.deepEqual((await cluster.contents('/quiet')).map(String), ['before\nafter\n']);
+});
+
 test('too few DataNodes bring one warning, and no small files', async (t) => {
   const load = await startLoad(t, '/replicas', { rollSize: 1 << 27 }, { ...SMALL_BLOCKS, 'hadoop.dfs.replication': 3 });
   await load.flows(15_000);
@@ -97,15 +109,4 @@ test('the only DataNode restarts', async (t) => {
   await cluster.run('up', ['dn1']);
   await load.flows();
   await load.finish(cluster, '/alone');
-});
-
-test('heartbeats keep a quiet file open', async (t) => {
-  const sink = hdfsSink('/quiet', {}, { 'hadoop.dfs.client.socket-timeout': 600 });
-  const agent = await startWithHttp(new Site(t), sink, cluster.agentOptions);
-  await agent.send(['before']);
-  await untilReadable('/quiet', 'before\n');
-  await sleep(1000);
-  await agent.send(['after']);
-  await agent.stop();
-  assert.deepEqual((await cluster.contents('/quiet')).map(String), ['before\nafter\n']);
 });

@@ -3,6 +3,8 @@ import assert from 'node:assert/strict';
 import { execFile } from 'node:child_process';
 import { test } from 'node:test';
 import { promisify } from 'node:util';
+import { parseAddress } from '#src/io/fs/address.js';
+import { openLocation } from '#src/io/fs/location.js';
 import { hdfsSink, memory, NO_CLUSTER, startWithHttp, withoutNumber } from '../../hdfs/support.js';
 import { asText, numbered, oneFlow, Site, until } from '../../support/agent.js';
 import { Load, Service, unpack } from './support.js';
@@ -32,6 +34,27 @@ const store = {
   },
   contents: async (bucket) => Promise.all((await store.list(bucket)).map(({ path }) => curl(path))),
 };
+
+test('the file system: cutting inside a piece, appending, publishing, reading and listing', async (t) => {
+  await curl('/files', 'PUT');
+  const launch = { env: gateway.env, properties: {} };
+  const { fs } = await openLocation(parseAddress('s3a://files'), { launch, timeoutMs: 60_000 });
+  t.after(() => fs.close());
+  const file = await fs.create('/dir/a.tmp');
+  for (const text of ['one ', 'two three ', 'four']) await file.write([Buffer.from(text)]);
+  await assert.rejects(fs.create('/dir/a.tmp'), { code: 'EEXIST' });
+  assert.equal(await fs.recover('/dir/a.tmp'), 18);
+  await fs.truncate('/dir/a.tmp', 8);
+  await (await fs.append('/dir/a.tmp')).write([Buffer.from('end')]);
+  await fs.publish('/dir/a.tmp', '/dir/a');
+  assert.equal(String(await fs.read('/dir/a')), 'one two end');
+  assert.equal(await fs.recover('/dir/a.tmp'), undefined);
+  await fs.create('/dir/a.tmp');
+  await assert.rejects(fs.publish('/dir/a.tmp', '/dir/a'), { code: 'EEXIST' });
+  await fs.discard('/dir/a.tmp');
+  assert.deepEqual(await fs.list('/'), [{ name: 'dir', isDirectory: true }]);
+  assert.deepEqual(await fs.list('/dir'), [{ name: 'a', isDirectory: false }]);
+});
 
 test('a large file becomes one object', async (t) => {
   await curl('/large', 'PUT');
