@@ -1,0 +1,37 @@
+// Preloaded into an agent: its disk misbehaves while certain files exist in the directory FAULTS.
+const fs = require('node:fs');
+const { syncBuiltinESMExports } = require('node:module');
+const { join } = require('node:path');
+
+const { fdatasync, openSync, writeSync } = fs;
+const paths = new Map();
+const flag = (name) => join(process.env.FAULTS, name);
+const failure = (code) => Object.assign(new Error(`${code}: injected`), { code });
+const kindOf = (fd) => /\.(segment|ledger)$|\/(out)\//.exec(paths.get(fd))?.slice(1).join('');
+
+fs.openSync = (path, ...rest) => {
+  const fd = openSync(path, ...rest);
+  paths.set(fd, String(path));
+  return fd;
+};
+
+// `fail-KIND` fails one sync; `hang-KIND` stalls each.
+fs.fdatasync = (fd, done) => {
+  if (fs.existsSync(flag(`hang-${kindOf(fd)}`))) return;
+  if (!fs.existsSync(flag(`fail-${kindOf(fd)}`))) return fdatasync(fd, done);
+  fs.rmSync(flag(`fail-${kindOf(fd)}`));
+  setImmediate(done, failure('EIO'));
+};
+
+// `volume` holds the bytes that all segments may take up.
+fs.writeSync = (fd, buffer, offset, length, position) => {
+  if (kindOf(fd) !== 'segment' || !fs.existsSync(flag('volume')))
+    return writeSync(fd, buffer, offset, length, position);
+  const directory = join(paths.get(fd), '..');
+  const sizeOf = (name) => fs.statSync(join(directory, name), { throwIfNoEntry: false })?.size ?? 0;
+  const used = fs.readdirSync(directory).reduce((sum, name) => sum + (name.endsWith('.segment') ? sizeOf(name) : 0), 0);
+  const room = Number(fs.readFileSync(flag('volume'), 'utf8')) - used + fs.fstatSync(fd).size - position;
+  if (room <= 0) throw failure('ENOSPC');
+  return writeSync(fd, buffer, offset, Math.min(length, room), position);
+};
+syncBuiltinESMExports();
