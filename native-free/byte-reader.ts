@@ -63,11 +63,23 @@ export class ByteReader {
 
   /** Seven bits a byte, lowest first; exact up to 2^53. */
   varint(): number {
-    let byte = this.byte();
-    if (byte < 0x80) return byte;
-    let value = byte & 0x7f;
-    for (let scale = 128, left = MAX_VARINT_BYTES - 1; left > 0; scale *= 128, left--) {
-      byte = this.byte();
+    const { bytes, at } = this;
+    if (at + 2 > this.end) return this.#longVarint();
+    const first = bytes[at];
+    if (first < 0x80) {
+      this.at = at + 1;
+      return first;
+    }
+    const second = bytes[at + 1];
+    if (second >= 0x80) return this.#longVarint();
+    this.at = at + 2;
+    return (first & 0x7f) | (second << 7);
+  }
+
+  #longVarint(): number {
+    let value = 0;
+    for (let scale = 1, left = MAX_VARINT_BYTES; left > 0; scale *= 128, left--) {
+      const byte = this.byte();
       value += (byte & 0x7f) * scale;
       if (byte < 0x80) return value;
     }

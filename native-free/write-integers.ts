@@ -1,25 +1,40 @@
-// The integers that ByteReader reads.
+// The integers that ByteReader reads. A `put` writes where there is known to be room, and returns where it ended.
 import type { ByteWriter } from './byte-writer.ts';
 
+export const MAX_INTEGER_BYTES = 8;
+
 /** Big-endian. */
-export function writeInt32(out: ByteWriter, value: number): void {
-  const buffer = out.reserve(4);
-  buffer[out.length++] = value >>> 24;
-  buffer[out.length++] = value >>> 16;
-  buffer[out.length++] = value >>> 8;
-  buffer[out.length++] = value;
+export function putInt32(buffer: Uint8Array, at: number, value: number): number {
+  buffer[at] = value >>> 24;
+  buffer[at + 1] = value >>> 16;
+  buffer[at + 2] = value >>> 8;
+  buffer[at + 3] = value;
+  return at + 4;
 }
 
 /** `value` lies between 0 and 2^53. */
-export function writeVarint(out: ByteWriter, value: number): void {
-  const buffer = out.reserve(8);
+export function putVarint(buffer: Uint8Array, start: number, value: number): number {
+  let at = start;
   let rest = value;
-  for (; rest > 0x7fffffff; rest = Math.floor(rest / 128)) buffer[out.length++] = (rest % 128) | 0x80;
-  for (; rest > 0x7f; rest >>>= 7) buffer[out.length++] = rest | 0x80;
-  buffer[out.length++] = rest;
+  for (; rest > 0x7fffffff; rest = Math.floor(rest / 128)) buffer[at++] = (rest % 128) | 0x80;
+  for (; rest > 0x7f; rest >>>= 7) buffer[at++] = rest | 0x80;
+  buffer[at] = rest;
+  return at + 1;
 }
 
 /** `value` lies within 2^52 of zero. */
+export function putZigzag(buffer: Uint8Array, at: number, value: number): number {
+  return putVarint(buffer, at, value < 0 ? -2 * value - 1 : 2 * value);
+}
+
+export function writeInt32(out: ByteWriter, value: number): void {
+  out.length = putInt32(out.reserve(4), out.length, value);
+}
+
+export function writeVarint(out: ByteWriter, value: number): void {
+  out.length = putVarint(out.reserve(MAX_INTEGER_BYTES), out.length, value);
+}
+
 export function writeZigzag(out: ByteWriter, value: number): void {
-  writeVarint(out, value < 0 ? -2 * value - 1 : 2 * value);
+  out.length = putZigzag(out.reserve(MAX_INTEGER_BYTES), out.length, value);
 }

@@ -1,6 +1,6 @@
 // Flume's Avro event, `record { map<string> headers; bytes body; }`, as it travels in RPC, Kafka records and files.
 import { ByteReader } from '../../native-free/byte-reader.ts';
-import { writeZigzag } from '../../native-free/write-integers.ts';
+import { putZigzag, writeZigzag } from '../../native-free/write-integers.ts';
 import type { BatchBuilder } from '../event/builder.ts';
 import { readBlockCount } from './avro-binary.ts';
 import { EventCollector } from './event-collector.ts';
@@ -11,8 +11,8 @@ const SYNTAX: EventSyntax = {
     if (count > 0) writeZigzag(out, count);
   },
   afterHeaders: (out) => out.byte(0),
-  length: writeZigzag,
-  afterBody() {},
+  putLength: putZigzag,
+  endsInZero: false,
 };
 
 export class AvroEventWriter extends EventWriter {

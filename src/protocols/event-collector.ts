@@ -1,5 +1,6 @@
 // Events that lie in a message, into a batch, without an object or a string per event.
 import { NO_BYTES, withRoom } from '../../native-free/bytes.ts';
+import { copyRange, OVERSHOOT_BYTES, viewOf } from '../../native-free/copy-range.ts';
 import type { BatchBuilder } from '../event/builder.ts';
 import type { TextColumnBuilder } from '../event/columns.ts';
 
@@ -33,9 +34,9 @@ function spellsInAscii(bytes: Buffer, start: number, end: number, text: string):
 export class EventCollector {
   readonly builder: BatchBuilder;
   #source: Buffer = NO_BYTES;
-  #view: DataView | undefined;
-  /** Where byte 0 of the source would lie in the builder's memory, if it is staged there. */
-  #stagedAt: number | undefined;
+  #sourceView = viewOf(NO_BYTES);
+  #target: Buffer = NO_BYTES;
+  #targetView = this.#sourceView;
   /** Start and end of the name and of the value, for each header of the event in hand. */
   #spans: Uint32Array = new Uint32Array(64);
   #headerCount = 0;
@@ -49,22 +50,9 @@ export class EventCollector {
 
   /** The next events lie in `source`. Call it again when that has changed, or the builder has finished a batch. */
   from(source: Buffer): void {
+    if (source !== this.#source) this.#sourceView = viewOf(source);
     this.#source = source;
-    this.#view = this.#stagedAt = undefined;
     this.#headerCount = this.#seenCount = 0;
-  }
-
-  /**
-   * Like `from`, but faster for many events: the range is copied into the builder once, and the bodies close up there.
-   * Each event must take at least a byte more than its body, and nothing else may add bodies meanwhile.
-   */
-  stage(source: Buffer, start: number, end: number): void {
-    const { bodies } = this.builder;
-    const { length } = bodies;
-    this.from(source);
-    bodies.bytes(source, start, end);
-    bodies.length = length;
-    this.#stagedAt = length - start;
   }
 
   header(nameStart: number, nameEnd: number, valueStart: number, valueEnd: number): void {
@@ -82,9 +70,13 @@ export class EventCollector {
     const { builder } = this;
     for (let position = 0; position < this.#headerCount; position++) this.#setHeader(position);
     this.#headerCount = 0;
-    const stagedAt = this.#stagedAt;
-    if (stagedAt === undefined) builder.bodies.bytes(this.#source, bodyStart, bodyEnd);
-    else builder.bodies.repeat(stagedAt + bodyStart, stagedAt + bodyEnd);
+    const { bodies } = builder;
+    if (bodies.reserve(bodyEnd - bodyStart + OVERSHOOT_BYTES) !== this.#target) {
+      this.#target = bodies.buffer;
+      this.#targetView = viewOf(bodies.buffer);
+    }
+    copyRange(this.#sourceView, this.#source.length, bodyStart, bodyEnd, this.#targetView, bodies.length);
+    bodies.length += bodyEnd - bodyStart;
     builder.endEvent();
   }
 
@@ -117,8 +109,7 @@ export class EventCollector {
   #areEqual(firstStart: number, firstEnd: number, start: number, end: number): boolean {
     if (firstEnd - firstStart !== end - start) return false;
     const source = this.#source;
-    this.#view ??= new DataView(source.buffer, source.byteOffset, source.length);
-    const view = this.#view;
+    const view = this.#sourceView;
     const distance = start - firstStart;
     let at = firstStart;
     for (; at + 4 <= firstEnd; at += 4)

@@ -1,16 +1,19 @@
 // A batch as a run of events, each a map of headers and a body, without an object per event.
 import { ByteWriter } from '../../native-free/byte-writer.ts';
 import { withRoom } from '../../native-free/bytes.ts';
-import type { Batch } from '../event/batch.ts';
+import { copyRange, OVERSHOOT_BYTES, viewOf } from '../../native-free/copy-range.ts';
+import { MAX_INTEGER_BYTES } from '../../native-free/write-integers.ts';
+import type { Batch, BatchHeaders } from '../event/batch.ts';
 import { ABSENT, type Column, NumberColumn } from '../event/columns.ts';
 
 /** What a format writes around names, values and bodies. */
 export interface EventSyntax {
   beforeHeaders(out: ByteWriter, count: number): void;
   afterHeaders(out: ByteWriter, count: number): void;
-  /** Precedes each name, value and body. */
-  length(out: ByteWriter, bytes: number): void;
-  afterBody(out: ByteWriter): void;
+  /** Precedes each name, value and body. Returns where it ends. */
+  putLength(buffer: Uint8Array, at: number, bytes: number): number;
+  /** Whether a zero byte follows the body. */
+  readonly endsInZero: boolean;
 }
 
 /** A header that has a column. `name` and `fallback`, its shared value, are already encoded. */
@@ -20,6 +23,20 @@ interface VaryingHeader {
   readonly fallback: Buffer | undefined;
 }
 
+/** The headers of a batch, encoded as far as they are the same for every event. */
+interface Plan {
+  readonly headers: BatchHeaders;
+  readonly constants: number;
+  readonly constantBytes: Buffer;
+  readonly varying: readonly VaryingHeader[];
+  /** All that precedes the length of a body, if that never varies. */
+  opening: Buffer | undefined;
+}
+
+/** What an event needs besides its headers and its body. */
+const SPARE_BYTES = MAX_INTEGER_BYTES + 1 + OVERSHOOT_BYTES;
+const SHORT_OPENING_BYTES = 24;
+
 function hasValue(column: Column, index: number): boolean {
   return column instanceof NumberColumn ? !Number.isNaN(column.values[index]) : column.codes[index] !== ABSENT;
 }
@@ -28,7 +45,7 @@ export class EventWriter {
   readonly #syntax: EventSyntax;
   readonly #scratch = new ByteWriter(256);
   #starts: Uint32Array = new Uint32Array(128);
-  #bodyStarts: Uint32Array = new Uint32Array(128);
+  #plan: Plan | undefined;
   #lastNumber = Number.NaN;
   #lastDigits = '';
 
@@ -38,15 +55,48 @@ export class EventWriter {
 
   /** Appends the events back to back. Returns where each starts in `out`, and the end; valid until the next call. */
   write(batch: Batch, out: ByteWriter): Uint32Array {
-    const { count, offsets } = batch;
-    const syntax = this.#syntax;
+    const { count, offsets, data } = batch;
+    const { putLength, endsInZero } = this.#syntax;
     this.#starts = withRoom(this.#starts, count + 1);
-    this.#bodyStarts = withRoom(this.#bodyStarts, count);
     const starts = this.#starts;
-    const bodyStarts = this.#bodyStarts;
-    const { shared, columns, overflow } = batch.headers;
+    const plan = this.#planFor(batch.headers);
+    const { opening } = plan;
+    const source = viewOf(data);
+    const sourceBytes = data.length;
+    let buffer = out.reserve(batch.bodyBytes + count * ((opening?.length ?? 0) + MAX_INTEGER_BYTES + 1) + SPARE_BYTES);
+    let target = viewOf(buffer);
+    let at = out.length;
+    for (let index = 0; index < count; index++) {
+      const start = offsets[index] | 0;
+      const end = (offsets[index + 1] - 1) | 0;
+      starts[index] = at;
+      if (!opening) {
+        out.length = at;
+        if (batch.headers.overflow) this.#writeHeadersOf(batch, index, out);
+        else this.#writeHeaders(plan, index, out);
+        if (out.reserve(end - start + SPARE_BYTES) !== buffer) {
+          buffer = out.buffer;
+          target = viewOf(buffer);
+        }
+        at = out.length;
+      } else if (opening.length > SHORT_OPENING_BYTES) {
+        buffer.set(opening, at);
+        at += opening.length;
+      } else for (let from = 0; from < opening.length; from++) buffer[at++] = opening[from];
+      at = putLength(buffer, at, end - start);
+      copyRange(source, sourceBytes, start, end, target, at);
+      at += end - start;
+      if (endsInZero) buffer[at++] = 0;
+    }
+    out.length = starts[count] = at;
+    return starts.subarray(0, count + 1);
+  }
+
+  /** Batches that follow each other often share their headers. */
+  #planFor(headers: BatchHeaders): Plan {
+    if (this.#plan?.headers === headers) return this.#plan;
+    const { shared, columns, overflow } = headers;
     const constant = [...shared].filter(([name]) => !columns.has(name));
-    const constantBytes = this.#encode(constant.flat());
     const varying = [...columns].map(([name, column]): VaryingHeader => {
       const fallback = shared.get(name);
       return {
@@ -55,37 +105,24 @@ export class EventWriter {
         fallback: fallback === undefined ? undefined : this.#encode([fallback]),
       };
     });
-
-    const lines = batch.lines();
-    out.reserve(2 * lines.length + count * (constantBytes.length + 4));
-    for (let index = 0; index < count; index++) {
-      starts[index] = out.length;
-      if (overflow) this.#writeHeadersOf(batch, index, out);
-      else this.#writeHeaders(constant.length, constantBytes, varying, index, out);
-      const size = offsets[index + 1] - offsets[index] - 1;
-      syntax.length(out, size);
-      out.reserve(size);
-      bodyStarts[index] = out.length;
-      out.length += size;
-      syntax.afterBody(out);
+    const plan: Plan = {
+      headers,
+      constants: constant.length,
+      constantBytes: this.#encode(constant.flat()),
+      varying,
+      opening: undefined,
+    };
+    if (varying.length === 0 && !overflow) {
+      this.#scratch.reset();
+      this.#writeHeaders(plan, 0, this.#scratch);
+      plan.opening = Buffer.from(this.#scratch.view());
     }
-    starts[count] = out.length;
-
-    // The bodies come out of shared memory in one copy, to behind the output, and move from there into their gaps.
-    const shift = out.length - offsets[0];
-    out.bytes(lines);
-    const { buffer } = out;
-    for (let index = 0; index < count; index++) {
-      buffer.copyWithin(bodyStarts[index], offsets[index] + shift, offsets[index + 1] - 1 + shift);
-    }
-    out.length = starts[count];
-    return starts.subarray(0, count + 1);
+    this.#plan = plan;
+    return plan;
   }
 
   #writeHeaders(
-    constants: number,
-    constantBytes: Buffer,
-    varying: VaryingHeader[],
+    { constants, constantBytes, varying }: Omit<Plan, 'headers' | 'opening'>,
     index: number,
     out: ByteWriter,
   ): void {
@@ -117,12 +154,12 @@ export class EventWriter {
         this.#lastDigits = String(this.#lastNumber);
       }
       const digits = this.#lastDigits;
-      this.#syntax.length(out, digits.length);
+      this.#writeLength(out, digits.length);
       const buffer = out.reserve(digits.length);
       for (let at = 0; at < digits.length; at++) buffer[out.length++] = digits.charCodeAt(at);
     } else {
       const code = column.codes[index];
-      this.#syntax.length(out, column.offsets[code + 1] - column.offsets[code]);
+      this.#writeLength(out, column.offsets[code + 1] - column.offsets[code]);
       out.bytes(column.data, column.offsets[code], column.offsets[code + 1]);
     }
   }
@@ -130,14 +167,18 @@ export class EventWriter {
   /** The slow way, for a batch with more names than columns. */
   #writeHeadersOf(batch: Batch, index: number, out: ByteWriter): void {
     const pairs = Object.entries(batch.headersOf(index));
-    this.#writeHeaders(pairs.length, this.#encode(pairs.flat()), [], index, out);
+    this.#writeHeaders({ constants: pairs.length, constantBytes: this.#encode(pairs.flat()), varying: [] }, index, out);
+  }
+
+  #writeLength(out: ByteWriter, bytes: number): void {
+    out.length = this.#syntax.putLength(out.reserve(MAX_INTEGER_BYTES), out.length, bytes);
   }
 
   #encode(texts: readonly string[]): Buffer {
     const scratch = this.#scratch;
     scratch.reset();
     for (const text of texts) {
-      this.#syntax.length(scratch, Buffer.byteLength(text));
+      this.#writeLength(scratch, Buffer.byteLength(text));
       scratch.text(text);
     }
     return Buffer.from(scratch.view());

@@ -58,6 +58,20 @@ test('the events that avsc writes are read, and a damaged one leaves no trace', 
   fc.assert(property, { seed: 2, numRuns: 50 });
 });
 
+test('bodies keep every bit, also those that read as NaN', () => {
+  const words = ['010000000000f07f', '010000000000f8ff', 'ffffffffffffffff', '0000000000000080', '0100000000000000'];
+  const bodies = words.flatMap((word) =>
+    [0, 8, 40, 600].map((size) => Buffer.from(`${'61'.repeat(size)}${word.repeat(5)}62`, 'hex')),
+  );
+  const events = bodies.map((body) => ({ headers: {}, body }));
+  assert.deepEqual(writtenAndReadByAvsc(batchOf(events)), plain(events));
+  const builder = new BatchBuilder();
+  const reader = new AvroEventReader(builder);
+  for (const bytes of events.map((event) => type.toBuffer(event)))
+    reader.read(Buffer.concat([bytes, Buffer.alloc(64)]), 0, bytes.length);
+  assert.deepEqual(plain(builder.finish()), plain(events));
+});
+
 test('longs agree with avsc', () => {
   const long = avsc.Type.forSchema('long');
   const property = fc.property(fc.oneof(fc.integer(), fc.integer({ min: -(2 ** 52), max: 2 ** 52 - 1 })), (value) => {

@@ -46,8 +46,8 @@ export class AvroCaller implements Caller {
   }
 
   #writeHandshake(out: ByteWriter): void {
-    const { text, hash, flumeHash = hash } = SOURCE_PROTOCOL;
-    out.bytes(this.#serverHash ? hash : flumeHash);
+    const { text, flumeHash = SOURCE_PROTOCOL.hash } = SOURCE_PROTOCOL;
+    out.bytes(this.#serverHash ? SOURCE_PROTOCOL.hash : flumeHash);
     writeZigzag(out, this.#serverHash ? 1 : 0);
     if (this.#serverHash) writeBytes(out, text);
     out.bytes(this.#serverHash ?? flumeHash);
@@ -59,11 +59,11 @@ export class AvroCaller implements Caller {
   #readHandshake(reader: ByteReader): boolean {
     const match = reader.zigzag();
     if (reader.zigzag() !== 0) readBytes(reader);
-    const serverHash = reader.zigzag() === 0 ? SOURCE_PROTOCOL.hash : Buffer.from(reader.take(HASH_BYTES));
+    const serverHash = reader.zigzag() === 0 ? undefined : Buffer.from(reader.take(HASH_BYTES));
     if (reader.zigzag() !== 0) readBytesMap(reader);
     if (match === MATCH.both || match === MATCH.client) return true;
     if (this.#serverHash || match !== MATCH.none) throw new RangeError("it does not accept Flume's protocol");
-    this.#serverHash = serverHash;
+    this.#serverHash = serverHash ?? SOURCE_PROTOCOL.hash;
     return false;
   }
 }

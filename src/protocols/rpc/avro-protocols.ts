@@ -1,5 +1,4 @@
 // The Avro protocols that Flume serves, as data.
-import { createHash } from 'node:crypto';
 import { PRIORITIES } from './legacy-event.ts';
 
 export interface AvroProtocol {
@@ -11,8 +10,16 @@ export interface AvroProtocol {
 
 function protocolOf(definition: object, flumeHash?: string): AvroProtocol {
   const text = JSON.stringify(definition);
-  const hash = createHash('md5').update(text).digest();
-  return { text, hash, flumeHash: flumeHash === undefined ? undefined : Buffer.from(flumeHash, 'hex') };
+  let hash: Buffer | undefined;
+  return {
+    text,
+    // A sink seldom needs it, and node:crypto would delay its first event.
+    get hash() {
+      hash ??= process.getBuiltinModule('node:crypto').createHash('md5').update(text).digest();
+      return hash;
+    },
+    flumeHash: flumeHash === undefined ? undefined : Buffer.from(flumeHash, 'hex'),
+  };
 }
 
 const fieldsOf = (types: Record<string, unknown>): object[] =>

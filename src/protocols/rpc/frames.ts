@@ -17,6 +17,14 @@ export interface Frame {
 const MAX_PARTS = 65_536;
 /** Up to this much is set aside on a length's word alone. */
 const TRUSTED_BYTES = 2 << 20;
+/** Memory that is joined into again and again stays in the processor's cache, and makes no garbage. */
+let spare: ByteWriter | undefined;
+
+function takeSpare(): ByteWriter {
+  const writer = spare ?? new ByteWriter(0);
+  spare = undefined;
+  return writer;
+}
 
 export class FrameDecoder {
   /** That of the frame in hand. */
@@ -40,25 +48,24 @@ export class FrameDecoder {
     return this.#joined?.length ?? 0;
   }
 
-  /** The frames that `chunk` completes, which may lie in its memory. After an error the stream is unusable. */
+  /** The frames that `chunk` completes, each valid until the next is asked for. An error ends the stream. */
   *push(chunk: Buffer): Generator<Frame> {
     for (let at = 0; at < chunk.length; ) {
       if (this.#bytesLeft === 0) {
         this.#word = (this.#word << 8) | chunk[at++];
-        if (++this.#wordBytes % 4 === 0 && this.#onWord(this.#word))
-          yield this.#finish(this.#joined?.view() ?? NO_BYTES);
+        if (++this.#wordBytes % 4 === 0 && this.#onWord(this.#word)) yield* this.#finish(NO_BYTES);
         continue;
       }
       const piece = chunk.subarray(at, at + this.#bytesLeft);
       at += piece.length;
       this.#bytesLeft -= piece.length;
       const isLast = this.#bytesLeft === 0 && this.#partsLeft === 0;
-      if (isLast && !this.#joined) yield this.#finish(piece);
+      if (isLast && !this.#joined) yield* this.#finish(piece);
       else {
-        this.#joined ??= new ByteWriter(0);
+        this.#joined ??= takeSpare();
         this.#joined.reserve(Math.min(TRUSTED_BYTES, piece.length + this.#bytesLeft));
         this.#joined.bytes(piece);
-        if (isLast) yield this.#finish(this.#joined.view());
+        if (isLast) yield* this.#finish(NO_BYTES);
       }
     }
   }
@@ -85,12 +92,17 @@ export class FrameDecoder {
     return this.#partsLeft === 0 && this.#bytesLeft === 0;
   }
 
-  #finish(bytes: Buffer): Frame {
+  /** `whole` is the frame if nothing had to be joined. */
+  *#finish(whole: Buffer): Generator<Frame> {
+    const joined = this.#joined;
     this.#expected = this.#framing === 'netty' ? 'serial' : 'length';
     this.#partsLeft = 1;
     this.#wordBytes = 0;
     this.#joined = undefined;
-    return { serial: this.serial, bytes };
+    yield { serial: this.serial, bytes: joined?.view() ?? whole };
+    if (!joined || joined.buffer.length > TRUSTED_BYTES) return;
+    joined.reset();
+    spare = joined;
   }
 }
 

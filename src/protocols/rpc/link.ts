@@ -1,8 +1,6 @@
 // One connection of a client: bytes out and frames in, through TLS and deflate where they are asked for.
 import { connect, isIP, type Socket } from 'node:net';
 import type { Readable, Writable } from 'node:stream';
-import { connect as connectTls } from 'node:tls';
-import { constants, createDeflate, createInflate } from 'node:zlib';
 import { SOCKET_OPTIONS } from '../listener.ts';
 import type { Destination } from './destination.ts';
 import { type Frame, FrameDecoder } from './frames.ts';
@@ -32,14 +30,18 @@ export class Link {
 
   constructor(destination: Destination, listener: LinkListener) {
     const { host, port, tlsOptions, deflate, compressionLevel: level } = destination;
+    // node:tls and node:zlib are loaded only where they are used, as they delay the first event.
     const socket = tlsOptions
-      ? connectTls({ ...tlsOptions, host, port, servername: isIP(host) ? undefined : host })
+      ? process
+          .getBuiltinModule('node:tls')
+          .connect({ ...tlsOptions, host, port, servername: isIP(host) ? undefined : host })
       : connect({ host, port });
     // An idle connection does not keep a program alive; the timer of a request does.
     socket.setNoDelay().setKeepAlive(true, SOCKET_OPTIONS.keepAliveInitialDelay).unref();
     this.caller = destination.newCaller();
     this.#socket = this.#input = this.#output = socket;
     if (deflate) {
+      const { constants, createDeflate, createInflate } = process.getBuiltinModule('node:zlib');
       const deflater = createDeflate({ level, flush: constants.Z_SYNC_FLUSH, chunkSize: DEFLATED_PIECE_BYTES });
       this.#output = deflater;
       this.#input = deflater.pipe(socket).pipe(createInflate({ finishFlush: constants.Z_SYNC_FLUSH }));

@@ -9,8 +9,10 @@ import type { Frame } from './frames.ts';
 import { Link } from './link.ts';
 import { REFUSED_FOR_GOOD } from './protocol.ts';
 
-const MAX_BYTES_IN_FLIGHT = 4 << 20;
-const MAX_SPARE_BYTES = 16 << 20;
+/** Small requests and a small window stay in the processor's cache on their way. */
+const REQUEST_BYTES = { ahead: 128 << 10, alone: 4 << 20 };
+const MAX_BYTES_IN_FLIGHT = 1 << 20;
+const MAX_SPARE_BYTES = 8 << 20;
 
 export type ConnectionChange = 'created' | 'closed' | 'failed';
 
@@ -61,6 +63,13 @@ export class Pipeline {
   get depth(): number {
     if (!this.#link?.isOrdered) return 1;
     return this.#bytesInFlight < MAX_BYTES_IN_FLIGHT ? this.#destination.maxInFlight : this.#flights.length;
+  }
+
+  /** The size at which a take should stop growing. A request that waits for its answer alone had better be large. */
+  get takeBytes(): number {
+    return this.#link?.isOpen && this.depth === 1 && this.#flights.length === 0
+      ? REQUEST_BYTES.alone
+      : REQUEST_BYTES.ahead;
   }
 
   /**

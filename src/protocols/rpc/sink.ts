@@ -18,6 +18,9 @@ export async function createRpcSink(settings: RpcSinkSettings, { meter }: SinkCo
   const pipeline = new Pipeline({ ...settings, tlsOptions }, (change) => connections[change].add());
   return {
     maxEvents: settings.batchSize,
+    get maxBytes() {
+      return pipeline.takeBytes;
+    },
     get pipelineDepth() {
       return pipeline.depth;
     },

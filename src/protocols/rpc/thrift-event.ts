@@ -23,8 +23,8 @@ export function thriftEventWriter(protocol: ThriftProtocol): EventWriter {
       protocol.writeStringMap(out, count);
     },
     afterHeaders: (out) => protocol.writeField(out, TYPE.string, 2, 1),
-    length: protocol.writeSize,
-    afterBody: (out) => out.byte(TYPE.stop),
+    putLength: protocol.putSize,
+    endsInZero: true,
   });
 }
 

@@ -1,4 +1,4 @@
-import { writeInt32 } from '../../../native-free/write-integers.ts';
+import { putInt32, writeInt32 } from '../../../native-free/write-integers.ts';
 import { type Message, type ThriftProtocol, ThriftReader, TYPE, writeString } from './protocol.ts';
 
 const VERSION_1 = 0x8001 << 16;
@@ -77,7 +77,7 @@ export const BINARY: ThriftProtocol = {
     out.byte(TYPE.string);
     BINARY.writeList(out, TYPE.string, count);
   },
-  writeSize: writeInt32,
+  putSize: putInt32,
   writeI32: writeInt32,
 };
 

@@ -1,4 +1,4 @@
-import { writeVarint, writeZigzag } from '../../../native-free/write-integers.ts';
+import { putVarint, writeVarint, writeZigzag } from '../../../native-free/write-integers.ts';
 import { type Message, type ThriftProtocol, ThriftReader, TYPE, writeString } from './protocol.ts';
 
 const PROTOCOL_ID = 0x82;
@@ -103,6 +103,6 @@ export const COMPACT: ThriftProtocol = {
     writeVarint(out, count);
     if (count > 0) out.byte((CODES[TYPE.string] << 4) | CODES[TYPE.string]);
   },
-  writeSize: writeVarint,
+  putSize: putVarint,
   writeI32: writeZigzag,
 };

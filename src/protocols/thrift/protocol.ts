@@ -1,6 +1,7 @@
 // What Thrift's binary and compact protocols have in common.
 import { ByteReader } from '../../../native-free/byte-reader.ts';
 import type { ByteWriter } from '../../../native-free/byte-writer.ts';
+import { MAX_INTEGER_BYTES } from '../../../native-free/write-integers.ts';
 
 /** As the binary protocol numbers them. */
 export const TYPE = {
@@ -87,12 +88,12 @@ export interface ThriftProtocol {
   writeField(out: ByteWriter, type: number, id: number, previousId: number): void;
   writeList(out: ByteWriter, type: number, count: number): void;
   writeStringMap(out: ByteWriter, count: number): void;
-  writeSize(out: ByteWriter, bytes: number): void;
+  putSize(buffer: Uint8Array, at: number, bytes: number): number;
   writeI32(out: ByteWriter, value: number): void;
 }
 
 export function writeString(protocol: ThriftProtocol, out: ByteWriter, text: string): void {
-  protocol.writeSize(out, Buffer.byteLength(text));
+  out.length = protocol.putSize(out.reserve(MAX_INTEGER_BYTES), out.length, Buffer.byteLength(text));
   out.text(text);
 }
 
