@@ -4,6 +4,11 @@ import { NO_BYTES } from '../../../native-free/bytes.ts';
 /** Hadoop's own limit on a response. More means that something else is listening. */
 const MAX_MESSAGE_BYTES = 128 << 20;
 
+/** What the start of an HTTP response is when it is read as a length. */
+const HTTP_AS_LENGTH = Buffer.from('HTTP').readInt32BE();
+const WEB_PORT =
+  "it answers HTTP, not HDFS RPC. Write the port of fs.defaultFS in Hadoop's core-site.xml instead, often 8020 or 9000";
+
 export interface Endpoint {
   readonly host: string;
   readonly port: number;
@@ -50,6 +55,7 @@ export class Wire {
   }
 
   async read(length: number): Promise<Buffer> {
+    if (length === HTTP_AS_LENGTH) throw new Error(WEB_PORT);
     if (!(length >= 0 && length <= MAX_MESSAGE_BYTES)) throw new Error("the answer is not in Hadoop's protocol");
     while (this.#available < length) {
       if (this.#failure) throw this.#failure;
