@@ -1,9 +1,20 @@
 // Rates of the components that need a server: node bench/catalogue.js NAME [EVENTS] [BATCH_SIZE]
 // The clock runs from the agent's start (for twitter, from its connection) until the destination has every event.
 import { spawn } from 'node:child_process';
-import { mkdtempSync, writeFileSync } from 'node:fs';
+import {
+  appendFileSync,
+  cpSync,
+  createWriteStream,
+  existsSync,
+  mkdtempSync,
+  readFileSync,
+  utimesSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
+import { pipeline } from 'node:stream/promises';
 import { fileURLToPath } from 'node:url';
+import avro from 'avsc';
 import { AgentProcess } from '#src/bench/agent-process.js';
 import { writeInput } from '#src/bench/input.js';
 import { memoryChannel, oneFlow, taildir, under } from '#src/bench/parts.js';
@@ -12,11 +23,13 @@ import { whole } from '#src/bench/table.js';
 import { listen } from '../test/servers/catalogue/irc-listener.js';
 import { Service } from '../test/servers/catalogue/service.js';
 import { sleep, until } from '../test/support/agent.js';
+import { filesIn } from '../test/support/datasets.js';
 import { FakeHBase } from '../test/support/fakes/hbase.js';
 import { FakeSolr } from '../test/support/fakes/solr.js';
 import { FakeX, TOKEN } from '../test/support/fakes/x.js';
 import { Lines } from './line-count.js';
 
+const DATASETS = fileURLToPath(new URL('../conf/datasets', import.meta.url));
 const MORPHLINE = fileURLToPath(new URL('../conf/morphlines/logs.hocon', import.meta.url));
 
 async function timed(label, { events }, isDone) {
@@ -115,6 +128,38 @@ const BENCHMARKS = {
       const lines = new Lines(join(setup.dir, 'out'));
       const source = { interceptors: 'i', ...under('interceptors.i', interceptor) };
       return drain('morphline interceptor', setup, lines.sink, () => lines.count() === setup.events, source);
+    },
+  ],
+  dataset: [
+    500_000,
+    async (setup) => {
+      const avroFile = join(setup.dir, 'input.avro');
+      const schema = readFileSync(join(DATASETS, 'default/lines/.metadata/schemas/1.avsc'), 'utf8');
+      const texts = readFileSync(setup.input, 'utf8').split('\n', setup.events);
+      const records = texts.map((text, index) => ({ time: 1.7e12 + index * 1000, text }));
+      await pipeline(records, new avro.streams.BlockEncoder(JSON.parse(schema)), createWriteStream(avroFile));
+      utimesSync(avroFile, 0, 0);
+      for (const format of ['avro', 'parquet']) {
+        const dir = join(setup.dir, format);
+        cpSync(DATASETS, dir, { recursive: true });
+        appendFileSync(join(dir, 'default/lines/.metadata/descriptor.properties'), `format=${format}\n`);
+        cpSync(avroFile, join(dir, 'in/input.avro'), { preserveTimestamps: true });
+        const source = {
+          type: 'spooldir',
+          spoolDir: join(dir, 'in'),
+          deserializer: 'AVRO',
+          batchSize: setup.batchSize,
+        };
+        const sink = { type: 'dataset', 'kite.dataset.uri': `dataset:file:${dir}/default/lines`, 'kite.stateDir': dir };
+        const flow = oneFlow({ ...source, 'deserializer.schemaType': 'LITERAL' }, memoryChannel(setup), sink);
+        const agent = new AgentProcess(dir, 'a1', flow);
+        // Stopping gives every file its final form.
+        const isDone = () =>
+          agent.assertRunning() ?? (existsSync(join(dir, 'in/input.avro.COMPLETED')) && agent.stop());
+        await timed(`dataset, ${format}`, setup, isDone).finally(() => agent.kill());
+        const files = filesIn(join(dir, 'default/lines'));
+        if (files.length === 0 || files.some((file) => !file.endsWith(format))) throw new Error(agent.recentOutput);
+      }
     },
   ],
   irc: [

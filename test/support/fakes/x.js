@@ -95,6 +95,8 @@ export class FakeX extends FakeServer {
     this.connections++;
     this.stream = { response, query, isFiltered: path.includes('search') };
     const { socket } = response;
+    const heartbeat = setInterval(() => response.writableEnded || response.write('\r\n'), 20_000);
+    response.once('close', () => clearInterval(heartbeat));
     const release = () => {
       if (this.stream?.response === response) this.stream = undefined;
     };
