@@ -10,7 +10,7 @@ interface Listening extends Pick<Flow, 'expect' | 'unordered'> {
   sender(target: Target, input: string): Promise<Sender>;
 }
 
-function listening({ summary, source, sender, ...checks }: Listening, transport: Transport): Workload {
+export function listening({ summary, source, sender, ...checks }: Listening, transport: Transport): Workload {
   return {
     summary: transport === 'TLS' ? `${summary}, over TLS` : summary,
     async prepare(setup) {

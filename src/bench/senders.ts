@@ -22,7 +22,11 @@ const HTTP_CONNECTIONS = 8;
 const SYSLOG_HOSTS = 16;
 
 /** The input, encoded `count` lines at a time. Text is latin1, one character a byte. */
-async function encodeInput(input: string, count: number, encode: (lines: string[]) => string): Promise<Buffer[]> {
+export async function encodeInput(
+  input: string,
+  count: number,
+  encode: (lines: string[]) => string,
+): Promise<Buffer[]> {
   const pieces: Buffer[] = [];
   let lines: string[] = [];
   let rest = '';
@@ -39,7 +43,7 @@ async function encodeInput(input: string, count: number, encode: (lines: string[
   return pieces;
 }
 
-function openAll({ port, truststore }: Target, count: number): Promise<Socket[]> {
+export function openAll({ port, truststore }: Target, count: number): Promise<Socket[]> {
   const address = { host: LOOPBACK, port };
   const ca = truststore && readFileSync(truststore);
   const open = async (): Promise<Socket> => {
@@ -52,7 +56,7 @@ function openAll({ port, truststore }: Target, count: number): Promise<Socket[]>
 }
 
 /** Deals the pieces out to the sockets in turn, and closes them. */
-async function stream(sockets: readonly Socket[], pieces: readonly Buffer[]): Promise<void> {
+export async function stream(sockets: readonly Socket[], pieces: readonly Buffer[]): Promise<void> {
   for (const [index, piece] of pieces.entries()) {
     const socket = sockets[index % sockets.length];
     if (socket.writableNeedDrain) await once(socket, 'drain');
