@@ -1,4 +1,5 @@
 // The settings that the morphline sink and interceptor share. The commands load only when one is configured.
+import { existsSync } from 'node:fs';
 import type { Setting } from '../../config/definition.ts';
 import { didYouMean } from '../../config/problems.ts';
 import { setting } from '../../config/settings.ts';
@@ -34,6 +35,13 @@ export function morphlineSetting({ withSolr }: { withSolr: boolean }): Setting<H
       const { file, id, variables } = await keys.read(scope);
       if (!file) return [];
       const { confDir, env, properties } = scope.reading.launch;
+      if (scope.reading.launch.checkOnly && !existsSync(file)) {
+        scope.warn(
+          'morphlineFile',
+          `names ${file}, which does not exist on this machine, so its commands are not checked.`,
+        );
+        return [];
+      }
       const { readHocon } = await import('../hocon/resolve.ts');
       const { compileMorphline } = await import('./compile.ts');
       const solr = async (url: string): Promise<SolrCore> => {
