@@ -1,9 +1,10 @@
 import assert from 'node:assert/strict';
-import { existsSync, readFileSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import { existsSync, readFileSync, statSync } from 'node:fs';
 import { connect } from 'node:net';
 import { it } from 'node:test';
 import sqlite from 'node-sqlite3-wasm';
-import { freePort, Site } from '../support/agent.js';
+import { asText, freePort, numbered, oneFlow, Site, until } from '../support/agent.js';
 import { filling } from '../support/channel-contract.js';
 import { jdbcCases } from './cases.js';
 
@@ -15,6 +16,24 @@ it('runs conf/jdbc.conf', async (t) => {
   await site.start(readFileSync('conf/jdbc.conf', 'utf8'), { env });
   connect(env.PORT, 'localhost').end('hello\n').resume();
   assert.deepEqual(await site.awaitLines(1), ['hello']);
+});
+
+it('waits while its file cannot grow, and then has each line once', async (t) => {
+  const site = new Site(t);
+  const lines = numbered(1, 40_000, 'x'.repeat(100));
+  site.write('in/a', asText(lines));
+  const wrapper = ['prlimit', '--fsize=1000000:unlimited'];
+  const limited = await site.start(filling(site.taildir(), { type: 'jdbc' }), { wrapper });
+  await limited.logs(/The database failed/);
+  execFileSync('prlimit', ['--fsize=unlimited', `--pid=${limited.process.pid}`]);
+  await until(
+    () => statSync(site.path('.flume/jdbc-channel/db-sqlite/a1.c1.db-wal'), { throwIfNoEntry: false })?.size > 1e6,
+  );
+  await limited.stop();
+  const agent = await site.start(oneFlow(site.taildir(), { type: 'jdbc' }, site.fileRoll()));
+  await site.awaitLines(lines.length);
+  await agent.stop();
+  assert.ok(asText(site.lines()) === asText(lines));
 });
 
 it('refuses tables of a later format', async (t) => {
