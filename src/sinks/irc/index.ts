@@ -3,7 +3,8 @@ import { type Options, setting } from '../../config/settings.ts';
 import { messagesOf, textRoom } from './messages.ts';
 import type { Session } from './session.ts';
 
-/** Servers drop a client that has more than a few kilobytes waiting. */
+/** Servers drop a client that has more than a few kilobytes, or some twenty lines, waiting. */
+const UNCONFIRMED_LINES = 10;
 const UNCONFIRMED_BYTES = 2000;
 const MAX_WORD_BYTES = 100;
 
@@ -65,7 +66,7 @@ export default defineSink({
           for (let index = 0; index < batch.count; index++) {
             for (const message of messagesOf(batch.body(index).toString(), separator, roomBytes)) {
               const size = Buffer.byteLength(`PRIVMSG ${channel} :${message}\r\n`);
-              if (bytes + size > UNCONFIRMED_BYTES) {
+              if (bytes + size > UNCONFIRMED_BYTES || unconfirmed.length === UNCONFIRMED_LINES) {
                 await connection.say(unconfirmed);
                 while (settled < index) take.settle(batch, settled++);
                 [unconfirmed, bytes] = [[], 0];
