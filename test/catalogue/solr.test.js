@@ -71,6 +71,16 @@ describe('morphlines in an agent', { concurrency: 2 }, () => {
     assert.match(site.deadReasons().join('\n'), /^The morphline failed: .*JSON.*\n.*Error adding field 'n_i'='one'$/);
   });
 
+  test('a header cannot delete', async (t) => {
+    const { site, solr, sink } = await setUp(t, `{ readLine {} }, { generateUUID {} }, ${LOAD}`);
+    solr.documents.set('a', { id: 'a' });
+    site.write('in/a', 'text\n');
+    await site.start(site.flow(sink, { basenameHeader: true, basenameHeaderKey: '_loadSolr_deleteById' }));
+    await site.until(() => site.deadLetters().length > 0);
+    assert.match(site.deadReasons()[0], /only the morphline may set/);
+    assert.deepEqual([...solr.documents.keys()], ['a']);
+  });
+
   test('the interceptor rewrites, drops, and keeps what it fails on', async (t) => {
     const site = new Feeder(t);
     const morphlineFile = site.write(
@@ -84,7 +94,7 @@ describe('morphlines in an agent', { concurrency: 2 }, () => {
     );
     const type = 'org.apache.flume.sink.solr.morphline.MorphlineInterceptor$Builder';
     const source = { interceptors: 'i', ...under('interceptors.i', { type, morphlineFile, morphlineId: 'm' }) };
-    site.feed(['INFO one', 'DEBUG two', 'lower case', 'WARN a,b', 'A'.repeat(60), 'WARN three']);
+    site.feed(['INFO one', 'DEBUG two', 'lower case', 'WARN a,b', 'WARN three', 'A'.repeat(60)]);
     const agent = await site.start(site.flow(site.fileRoll({ 'sink.serializer': 'header_and_text' }), source));
     assert.deepEqual(await site.awaitLines(2), ['{level=INFO, tag=one} one', '{level=WARN, tag=three} three']);
     assert.match(site.deadReasons().join('\n'), /^.*did not match.*\n.*gave tag 2 values.*\n.*took too long.*$/);

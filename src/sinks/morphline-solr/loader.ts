@@ -6,6 +6,7 @@ import type { Hocon } from '../../protocols/hocon/resolve.ts';
 import type { SolrCore } from '../../protocols/morphline/command.ts';
 import { compileMorphline } from '../../protocols/morphline/compile.ts';
 import { runMorphline } from '../../protocols/morphline/run.ts';
+import { DELETE_BY_ID, DELETE_BY_QUERY } from '../../protocols/morphline/solr.ts';
 import type { RestService } from '../../protocols/rest-service.ts';
 import { Core, updatesOf } from './core.ts';
 
@@ -30,6 +31,9 @@ export async function createLoader(
 
   const prepare = (batch: Batch, index: number): Updates => {
     made = [];
+    // Otherwise any sender could empty the index.
+    const order = [DELETE_BY_ID, DELETE_BY_QUERY].find((name) => batch.header(index, name) !== undefined);
+    if (order) throw new Refusal(`The event has the header ${order}, which only the morphline may set.`);
     const failure = runMorphline(morphline, batch, index);
     if (failure) throw new Refusal(failure);
     return made;
