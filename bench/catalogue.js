@@ -47,7 +47,9 @@ async function drain(label, setup, sink, isDone, source = {}) {
   await timed(label, setup, () => agent.assertRunning() ?? isDone()).finally(() => agent.kill());
 }
 
+/** SERVER_PORT names a server on this machine that is already running. */
 async function withService(name, work) {
+  if (process.env.SERVER_PORT) return work(Number(process.env.SERVER_PORT));
   const service = new Service(name);
   try {
     await service.start();

@@ -1,10 +1,15 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { dirname } from 'node:path';
+import { buffer } from 'node:stream/consumers';
 import { describe, test } from 'node:test';
 import avro from 'avsc';
+import { parquetReadObjects } from 'hyparquet';
+import { batchOf } from '#src/event/builder.js';
 import { exactType } from '#src/protocols/avro-exact.js';
+import toParquet from '#src/sinks/dataset/parquet-job.js';
 import { partitioner } from '#src/sinks/dataset/partitions.js';
+import { Records } from '#src/sinks/dataset/records.js';
 import { freePort } from '../support/agent.js';
 import { BIG, blobFlow, eventOf, filesIn, MAY_6, metadataOf, post, SCHEMA } from '../support/datasets.js';
 import { Feeder } from '../support/feeding.js';
@@ -104,6 +109,40 @@ describe('dataset sink', { concurrency: 2 }, () => {
     assert.throws(() => pathOf('hash("place.near", "n", 2)', { place: null }), /is null/);
     assert.throws(() => pathOf('year("user", "y")'), /must be a field of type long/);
     assert.throws(() => pathOf('provided("w", "int")'), /needs a value/);
+  });
+
+  test('nested lists, maps and nulls survive in Parquet', async () => {
+    const optional = (type) => ['null', type];
+    const listOf = (items) => ({ type: 'array', items });
+    const point = { type: 'record', name: 'P', fields: [{ name: 'x', type: optional('int') }] };
+    const types = {
+      lists: optional(listOf(listOf(optional('string')))),
+      points: listOf(optional(point)),
+      maps: optional({ type: 'map', values: optional(listOf('int')) }),
+    };
+    const schema = { type: 'record', name: 'R', fields: Object.entries(types).map(([name, type]) => ({ name, type })) };
+    const rows = [
+      { lists: [['a', null], [], ['b']], points: [{ x: 1 }, null, { x: null }], maps: { k: [1, 2], e: [], n: null } },
+      { lists: null, points: [], maps: null },
+      { lists: [], points: [null], maps: {} },
+    ];
+    const encoder = new avro.streams.BlockEncoder(schema);
+    for (const row of rows) encoder.write(row);
+    const { buffer: file } = await toParquet({ avroFile: await buffer(encoder.end()), compression: 'snappy' });
+    const asNull = (_, value) => value ?? null;
+    assert.equal(JSON.stringify(await parquetReadObjects({ file }), asNull), JSON.stringify(rows));
+  });
+
+  test("a sender's numbers are promoted as Avro prescribes", async () => {
+    const schemaOf = (...types) =>
+      JSON.stringify({ type: 'record', name: 'R', fields: types.map((type, at) => ({ name: `f${at}`, type })) });
+    const written = schemaOf('int', 'long', 'long', 'long');
+    const records = new Records(schemaOf('long', 'double', 'float', ['null', 'long']), '', new Map(), 1000);
+    const batch = batchOf([{ body: exactType(JSON.parse(written)).toBuffer({ f0: 1, f1: 2n, f2: 3n, f3: BIG }) }]);
+    const converted = await records.convert(batch, { of: async () => ({ text: written }) });
+    assert.deepEqual(converted.unusable, []);
+    const { f0, f1, f2, f3 } = records.type.fromBuffer(converted.records.body(0));
+    assert.deepEqual([f0, f1, f2, f3.long], [1n, 2, 3, BIG]);
   });
 
   test('check refuses a Hive repository by name', (t) => {

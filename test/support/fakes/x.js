@@ -45,7 +45,6 @@ export class FakeX extends FakeServer {
   posts = [];
   /** Replies for the next requests for a stream. */
   refusals = [];
-  connections = 0;
   stream;
   #ruleSerial = 0;
 
@@ -92,7 +91,7 @@ export class FakeX extends FakeServer {
     }
     if (this.refusals.length > 0) return this.refusals.shift();
     if (this.stream) return new Reply(429, { title: 'ConnectionException', connection_issue: 'TooManyConnections' });
-    this.connections++;
+    if (!response.socket?.readable) return;
     this.stream = { response, query, isFiltered: path.includes('search') };
     const { socket } = response;
     const heartbeat = setInterval(() => response.writableEnded || response.write('\r\n'), 20_000);
