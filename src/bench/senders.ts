@@ -3,7 +3,7 @@
 import { once } from 'node:events';
 import { createReadStream, readFileSync } from 'node:fs';
 import { connect, type Socket } from 'node:net';
-import { connect as connectTls } from 'node:tls';
+import { connect as connectTls, createSecureContext } from 'node:tls';
 import { UserError } from '../errors.ts';
 import { LOOPBACK } from './loopback.ts';
 
@@ -45,10 +45,10 @@ export async function encodeInput(
 
 export function openAll({ port, truststore }: Target, count: number): Promise<Socket[]> {
   const address = { host: LOOPBACK, port };
-  const ca = truststore && readFileSync(truststore);
+  const secureContext = truststore && createSecureContext({ ca: readFileSync(truststore) });
   const open = async (): Promise<Socket> => {
-    const socket = ca ? connectTls({ ...address, ca }) : connect(address);
-    await once(socket, ca ? 'secureConnect' : 'connect');
+    const socket = secureContext ? connectTls({ ...address, secureContext }) : connect(address);
+    await once(socket, secureContext ? 'secureConnect' : 'connect');
     // A broken connection shows in the next write, or in the missing output.
     return socket.setNoDelay().on('error', () => {});
   };
