@@ -1,13 +1,18 @@
 // Workloads in which a sender drives a listening source, with a memory channel and file_roll behind it.
 import { freePort, LOOPBACK, writeSelfSigned } from './loopback.ts';
 import { fileRoll, memoryChannel, oneFlow } from './parts.ts';
-import { httpSender, netcatSender, type Sender, syslogSender, type Target } from './senders.ts';
-import type { AgentConfig, Flow, Workload } from './workload.ts';
+import { httpSender, netcatSender, type Sender, syslogSender, type Target, udpSender } from './senders.ts';
+import type { AgentConfig, Flow, Setup, Workload } from './workload.ts';
+
+const MULTIPORT = 'multiport_syslogtcp';
+
+/** A syslog message without a body would keep its header, so the senders give it a blank. */
+const neverEmpty = (line: string): string => line || ' ';
 
 interface Listening extends Pick<Flow, 'expect' | 'unordered'> {
   readonly summary: string;
   readonly source: AgentConfig;
-  sender(target: Target, input: string): Promise<Sender>;
+  sender(target: Target, setup: Setup): Promise<Sender>;
 }
 
 export function listening({ summary, source, sender, ...checks }: Listening, transport: Transport): Workload {
@@ -16,26 +21,33 @@ export function listening({ summary, source, sender, ...checks }: Listening, tra
     async prepare(setup) {
       const port = await freePort();
       const stores = transport === 'TLS' ? await writeSelfSigned(setup.dir) : undefined;
-      const settings = { ...source, port, ...(stores && { ssl: true, keystore: stores.keystore }) };
+      const settings = {
+        ...source,
+        [source.type === MULTIPORT ? 'ports' : 'port']: port,
+        ...(stores && { ssl: true, keystore: stores.keystore }),
+      };
       return {
         agents: { a1: oneFlow(settings, memoryChannel(setup), fileRoll(setup)) },
-        drive: await sender({ port, truststore: stores?.truststore }, setup.input),
+        drive: await sender({ port, truststore: stores?.truststore }, setup),
         ...checks,
       };
     },
   };
 }
 
-type Transport = 'TCP' | 'TLS';
+type Transport = 'plain' | 'TLS';
 
-export function syslogWorkload(connections: number, transport: Transport): Workload {
+export function syslogWorkload(
+  connections: number,
+  transport: Transport,
+  type: 'syslogtcp' | typeof MULTIPORT = 'syslogtcp',
+): Workload {
   return listening(
     {
-      summary: `syslogtcp, RFC 3164 on ${connections === 1 ? 'one connection' : `${connections} connections`}`,
-      source: { type: 'syslogtcp', host: LOOPBACK },
-      sender: (target, input) => syslogSender(target, input, connections),
-      // A message without a body would keep its header.
-      expect: (line) => line || ' ',
+      summary: `${type}, RFC 3164 on ${connections === 1 ? 'one connection' : `${connections} connections`}`,
+      source: { type, host: LOOPBACK },
+      sender: (target, { input }) => syslogSender(target, input, connections),
+      expect: neverEmpty,
       unordered: connections > 1,
     },
     transport,
@@ -44,7 +56,21 @@ export function syslogWorkload(connections: number, transport: Transport): Workl
 
 export function netcatWorkload(transport: Transport): Workload {
   const source = { type: 'netcat', bind: LOOPBACK };
-  return listening({ summary: 'netcat, each line answered with OK', source, sender: netcatSender }, transport);
+  const sender: Listening['sender'] = (target, { input }) => netcatSender(target, input);
+  return listening({ summary: 'netcat, each line answered with OK', source, sender }, transport);
+}
+
+export function udpWorkload(type: 'syslogudp' | 'netcatudp'): Workload {
+  const [addressKey, prefix] = type === 'syslogudp' ? ['host', '<13>Nov 14 22:13:20 web-1 '] : ['bind', ''];
+  return listening(
+    {
+      summary: `${type}, as fast as no datagram is dropped`,
+      source: { type, [addressKey]: LOOPBACK },
+      sender: (target, { input, outputDir }) => udpSender(target, input, prefix, outputDir),
+      expect: neverEmpty,
+    },
+    'plain',
+  );
 }
 
 export function httpWorkload(eventsPerRequest: number, transport: Transport): Workload {
@@ -52,7 +78,7 @@ export function httpWorkload(eventsPerRequest: number, transport: Transport): Wo
     {
       summary: `http, ${eventsPerRequest === 1 ? 'one JSON event' : `${eventsPerRequest} JSON events`} a request`,
       source: { type: 'http', bind: LOOPBACK },
-      sender: (target, input) => httpSender(target, input, eventsPerRequest),
+      sender: (target, { input }) => httpSender(target, input, eventsPerRequest),
       unordered: true,
     },
     transport,

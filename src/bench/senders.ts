@@ -1,11 +1,14 @@
 // Clients for the workloads of listening sources. They share the cores with the agent, so their bytes are made
 // before the clock starts, and all that they do on the clock is write them and count the answers.
+import { createSocket } from 'node:dgram';
 import { once } from 'node:events';
-import { createReadStream, readFileSync } from 'node:fs';
+import { createReadStream, readFileSync, statSync } from 'node:fs';
 import { connect, type Socket } from 'node:net';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { connect as connectTls, createSecureContext } from 'node:tls';
 import { UserError } from '../errors.ts';
 import { LOOPBACK } from './loopback.ts';
+import { outputFiles } from './output.ts';
 
 export interface Target {
   readonly port: number;
@@ -20,6 +23,9 @@ const LINES_PER_LARGE_WRITE = 4096;
 const LINES_PER_SMALL_WRITE = 32;
 const HTTP_CONNECTIONS = 8;
 const SYSLOG_HOSTS = 16;
+/** What Linux charges a receive buffer for a datagram, beside its bytes rounded up to a power of two. */
+const DATAGRAM_OVERHEAD_BYTES = 1024;
+const STALL_MS = 20_000;
 
 /** The input, encoded `count` lines at a time. Text is latin1, one character a byte. */
 export async function encodeInput(
@@ -82,6 +88,40 @@ export async function syslogSender(target: Target, input: string, connections = 
     const sockets = await openAll(target, connections);
     for (const socket of sockets) socket.resume();
     await stream(sockets, pieces);
+  };
+}
+
+/** A datagram for each line, behind `prefix`. It stays just so far ahead of the output that the kernel drops none. */
+export async function udpSender({ port }: Target, input: string, prefix: string, outputDir: string): Promise<Sender> {
+  const datagrams = await encodeInput(input, 1, ([line]) => `${prefix}${line || ' '}\n`);
+  const costOf = ({ length }: Buffer): number => 2 * length + DATAGRAM_OVERHEAD_BYTES;
+  return async () => {
+    const socket = createSocket({ type: 'udp4', recvBufferSize: 2 << 20 });
+    socket.connect(port, LOOPBACK);
+    await once(socket, 'connect');
+    // The agent asks for more, so it is granted at least as much.
+    const window = socket.getRecvBufferSize() / 2;
+    let underWay = 0;
+    let arrived = 0;
+    let arrivedBytes = 0;
+    try {
+      for (const datagram of datagrams) {
+        for (const endMs = performance.now() + STALL_MS; underWay > window; ) {
+          if (performance.now() > endMs) throw new UserError('Datagrams were lost.');
+          await nextTurn();
+          const written = outputFiles(outputDir).reduce((sum, path) => sum + statSync(path).size, 0);
+          for (; arrivedBytes < written; arrived++) {
+            arrivedBytes += datagrams[arrived].length - prefix.length;
+            underWay -= costOf(datagrams[arrived]);
+          }
+        }
+        socket.send(datagram);
+        underWay += costOf(datagram);
+      }
+      await nextTurn();
+    } finally {
+      socket.close();
+    }
   };
 }
 

@@ -32,7 +32,7 @@ export const connectionLimitsSetting: Setting<ConnectionLimits> = setting.group(
     doc: 'Seconds of silence after which a connection is closed; 0 for never.',
   }),
   maxBufferedBytes: setting.int('max-buffered-bytes', {
-    default: 256 << 20,
+    default: 72 << 20,
     min: 1,
     doc: 'Memory for the unfinished requests of all connections. Past it, the largest is refused.',
   }),

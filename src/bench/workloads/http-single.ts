@@ -1,3 +1,3 @@
 import { httpWorkload } from '../listening.ts';
 
-export default httpWorkload(1, 'TCP');
+export default httpWorkload(1, 'plain');

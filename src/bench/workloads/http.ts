@@ -1,3 +1,3 @@
 import { httpWorkload } from '../listening.ts';
 
-export default httpWorkload(100, 'TCP');
+export default httpWorkload(100, 'plain');

@@ -1,3 +1,3 @@
 import { netcatWorkload } from '../listening.ts';
 
-export default netcatWorkload('TCP');
+export default netcatWorkload('plain');

@@ -1,3 +1,3 @@
 import { syslogWorkload } from '../listening.ts';
 
-export default syslogWorkload(1, 'TCP');
+export default syslogWorkload(1, 'plain');

@@ -1,8 +1,7 @@
 // Takes requests through the handler into the channels, and answers each with what became of it.
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { unzipSync } from 'node:zlib';
-import { ByteWriter } from '../../../native-free/byte-writer.ts';
-import { NO_BYTES } from '../../../native-free/bytes.ts';
+import { GatheringBuffer } from '../../../native-free/gathering-buffer.ts';
 import { BadRequestError, type Handler } from '../../component/handler.ts';
 import { ChannelFullError, type SourceContext } from '../../component/source.ts';
 import { codeOf, messageOf } from '../../errors.ts';
@@ -68,11 +67,12 @@ export class Intake {
 
   /** After a refusal the rest of the body is read and dropped, as closing could destroy the answer. */
   #collect(request: IncomingMessage, response: ServerResponse): void {
-    let body = NO_BYTES;
-    let joined: ByteWriter | undefined;
+    const { maxRequestBytes } = this.#limits;
+    const declaredBytes = Number(request.headers['content-length']);
+    const gathered = new GatheringBuffer(maxRequestBytes);
+    let whole: Buffer | undefined;
     const release = (): void => {
-      body = NO_BYTES;
-      joined = undefined;
+      gathered.discard();
       this.#budget.hold(holder, 0);
     };
     const refuse = (refusal: Refusal): void => {
@@ -82,21 +82,17 @@ export class Intake {
     const holder: Holder = { refuse: (reason) => refuse(new Refusal(503, reason)) };
     request.on('data', (chunk: Buffer) => {
       if (response.writableEnded) return;
-      if (body.length + chunk.length > this.#limits.maxRequestBytes) return refuse(this.#tooLarge());
-      if (body.length === 0) body = chunk;
+      if (gathered.length + chunk.length > maxRequestBytes) return refuse(this.#tooLarge());
+      if (chunk.length === declaredBytes) whole = chunk;
       else {
-        if (!joined) {
-          joined = new ByteWriter(2 * (body.length + chunk.length));
-          joined.bytes(body);
-        }
-        joined.bytes(chunk);
-        body = joined.view();
+        gathered.append(chunk);
+        this.#budget.hold(holder, gathered.length);
       }
-      this.#budget.hold(holder, body.length);
     });
     request.on('error', release).on('end', () => {
-      if (!response.writableEnded) void this.#accept(request, response, body);
+      const body = whole ?? gathered.take();
       release();
+      if (!response.writableEnded) void this.#accept(request, response, body);
     });
   }
 

@@ -1,0 +1,3 @@
+import { udpWorkload } from '../listening.ts';
+
+export default udpWorkload('syslogudp');
