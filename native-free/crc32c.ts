@@ -20,7 +20,11 @@ function remainder(word: number, row: number): number {
 }
 
 export function crc32c(bytes: Uint8Array, start = 0, end = bytes.length): number {
-  const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+  return crc32cOfView(new DataView(bytes.buffer, bytes.byteOffset, bytes.length), start, end);
+}
+
+/** For many short ranges of one buffer, where a view for each would cost as much as its sum. */
+export function crc32cOfView(view: DataView, start: number, end: number): number {
   let crc = -1;
   let at = start;
   for (; at + 16 <= end; at += 16) {
@@ -30,6 +34,6 @@ export function crc32c(bytes: Uint8Array, start = 0, end = bytes.length): number
       remainder(view.getInt32(at + 12, true), 0) ^
       remainder(view.getInt32(at, true) ^ crc, 3072);
   }
-  for (; at < end; at++) crc = (crc >>> 8) ^ TABLE[(crc ^ bytes[at]) & 0xff];
+  for (; at < end; at++) crc = (crc >>> 8) ^ TABLE[(crc ^ view.getUint8(at)) & 0xff];
   return ~crc >>> 0;
 }

@@ -1,5 +1,6 @@
+import { ByteWriter } from '../../../native-free/byte-writer.ts';
 import { NO_BYTES } from '../../../native-free/bytes.ts';
-import { joinBytes, totalBytes } from '../../../native-free/join-bytes.ts';
+import { totalBytes } from '../../../native-free/join-bytes.ts';
 import { Queue } from '../../../native-free/queue.ts';
 import { BlockWriter } from './block-writer.ts';
 import type { Block } from './messages.ts';
@@ -8,6 +9,11 @@ import type { Writing } from './pipeline.ts';
 
 /** Hadoop's client sends 64 KiB; DataNodes take up to 16 MiB, and spend less on larger packets. */
 const PACKET_BYTES = 512 << 10;
+
+/** Large buffers are used again: allocating one for each write keeps the garbage collector busy. */
+const MIN_REUSED_BYTES = 128 << 10;
+const MAX_SPARE_BUFFERS = 4;
+const spareBuffers: ByteWriter[] = [];
 
 interface Waiter {
   readonly sequence: number;
@@ -34,10 +40,14 @@ export class FileWriter {
 
   write(chunks: readonly Uint8Array[]): Promise<void> {
     if (this.#failure) return Promise.reject(this.#failure);
-    if (totalBytes(chunks) === 0) return Promise.resolve();
+    const size = totalBytes(chunks);
+    if (size === 0) return Promise.resolve();
     const { blockSize, checksum, synced } = this.#writing;
     const packetBytes = Math.ceil(PACKET_BYTES / checksum.bytesPerChecksum) * checksum.bytesPerChecksum;
-    const data = joinBytes([this.#partialChunk, ...chunks]);
+    const copy = (size >= MIN_REUSED_BYTES && spareBuffers.pop()) || new ByteWriter(0);
+    copy.reserve(this.#partialChunk.length + size);
+    for (const chunk of [this.#partialChunk, ...chunks]) copy.bytes(chunk);
+    const data = copy.view();
     this.#blockBytes -= this.#partialChunk.length;
     let sequence = 0;
     for (let start = 0; start < data.length; ) {
@@ -47,7 +57,10 @@ export class FileWriter {
       start = end;
     }
     this.#partialChunk = Buffer.from(data.subarray(data.length - (this.#blockBytes % checksum.bytesPerChecksum)));
-    return new Promise((resolve, reject) => this.#waiters.push({ sequence, resolve, reject }));
+    return new Promise<void>((resolve, reject) => this.#waiters.push({ sequence, resolve, reject })).then(() => {
+      copy.reset();
+      if (size >= MIN_REUSED_BYTES && spareBuffers.length < MAX_SPARE_BUFFERS) spareBuffers.push(copy);
+    });
   }
 
   async close(): Promise<void> {

@@ -1,7 +1,7 @@
 // A block travels in packets: two lengths, a header, a checksum for each chunk, and the data.
 import { crc32 } from 'node:zlib';
 import { NO_BYTES } from '../../../native-free/bytes.ts';
-import { crc32c } from '../../../native-free/crc32c.ts';
+import { crc32cOfView } from '../../../native-free/crc32c.ts';
 import { type Checksum, decode, encodeBare } from './messages.ts';
 import type { Wire } from './wire.ts';
 
@@ -28,10 +28,11 @@ export interface Packet extends PacketHeader {
 function checksumsOf(data: Buffer, { type, bytesPerChecksum }: Checksum): Buffer {
   if (CHECKSUM_TYPES[type] === 'NULL') return NO_BYTES;
   const isCastagnoli = CHECKSUM_TYPES[type] === 'CRC32C';
+  const view = new DataView(data.buffer, data.byteOffset, data.length);
   const sums = Buffer.allocUnsafe(4 * Math.ceil(data.length / bytesPerChecksum));
   for (let start = 0, at = 0; start < data.length; start += bytesPerChecksum, at += 4) {
     const end = Math.min(start + bytesPerChecksum, data.length);
-    sums.writeUInt32BE(isCastagnoli ? crc32c(data, start, end) : crc32(data.subarray(start, end)), at);
+    sums.writeUInt32BE(isCastagnoli ? crc32cOfView(view, start, end) : crc32(data.subarray(start, end)), at);
   }
   return sums;
 }
