@@ -29,7 +29,12 @@ export class BucketFile {
 
   /** Once one call has failed, so do all later ones. */
   append(batches: readonly Batch[], take: number): Promise<void> {
-    return this.#write(take, () => this.#encoder.encode(batches));
+    if (!this.#encoder.overlaps) return this.#write(take, () => this.#encoder.encode(batches));
+    const encoding = this.#encoder.encode(batches);
+    // The batches are in use until the encoding has ended, even if an earlier write has failed.
+    const previous = this.#lastTurn;
+    this.#lastTurn = Promise.allSettled([encoding, previous]).then(() => previous);
+    return this.#write(take, () => encoding);
   }
 
   /** Resolves to the file's length, or undefined if it never came to be. If it fails, the record says how much of the file to keep. */
@@ -71,7 +76,7 @@ export class BucketFile {
       const chunks = await encode();
       const length = this.#lastMark[0] + totalBytes(chunks);
       if (length === this.#lastMark[0]) return {};
-      const ending = take === undefined ? undefined : this.#encoder.ending?.();
+      const ending = take === undefined ? undefined : this.#encoder.endingAfter?.(chunks);
       this.#lastMark = [length, take ?? this.#lastMark[1], ending ? Buffer.from(ending).toString('hex') : ''];
       this.#journal.mark(this.record, this.#lastMark);
       const written = output.write(chunks).then(() => {

@@ -65,7 +65,8 @@ export class BucketSink implements Sink {
       }
       sink.#files.recover(file);
     }
-    if (context.durable) await context.saveCursor(sink.#cursor);
+    // The channel must know of this run before it writes, but may be slow to start.
+    if (context.durable) sink.#lastDispatch = context.saveCursor(sink.#cursor).catch(() => {});
     return sink;
   }
 
@@ -124,11 +125,11 @@ export class BucketSink implements Sink {
     await Promise.allSettled([previous, ...delivery.writes]);
     this.#spareScratch.push(scratch);
     this.#endedTakes = delivery.number;
-    take.cursor = this.#cursor;
+    if (this.#context.durable) take.cursor = this.#cursor;
     if (delivery.failures.size === 0) return;
 
     // Another sink of a group may deliver the rest, and the commit then carries no cursor of this one.
-    if (this.#context.durable && delivery.written.length > 0) await this.#context.saveCursor(take.cursor);
+    if (take.cursor && delivery.written.length > 0) await this.#context.saveCursor(take.cursor);
     forEachEvent(delivery.written.flat(), (batch, index) => take.settle(batch, index));
     throw delivery.failures.values().next().value;
   }

@@ -14,6 +14,9 @@ import { loadZstd } from './zstd.ts';
 /** Hadoop's readers have buffers of 256 KiB, which must hold a block also when it has grown. */
 const HADOOP_BLOCK_BYTES = 192 << 10;
 
+/** Room for the usual piece in one step. */
+const ZLIB = { chunkSize: 128 << 10 };
+
 function uint32(value: number): Buffer {
   const bytes = Buffer.allocUnsafe(4);
   bytes.writeUInt32BE(value);
@@ -37,9 +40,9 @@ function inSizedBlocks(compress: (block: Buffer) => Buffer): (data: Buffer) => B
 }
 
 const ALGORITHMS = {
-  gzip: (data) => gzipSync(data),
-  zlib: (data) => deflateSync(data),
-  rawDeflate: (data) => deflateRawSync(data),
+  gzip: (data) => gzipSync(data, ZLIB),
+  zlib: (data) => deflateSync(data, ZLIB),
+  rawDeflate: (data) => deflateRawSync(data, ZLIB),
   zstd: async (data) => (await loadZstd()).compress(data),
   avroSnappy: (data) => Buffer.concat([compressSnappy(data), uint32(crc32(data))]),
   hadoopSnappy: inSizedBlocks(compressSnappy),

@@ -3,6 +3,7 @@
 
 import { NO_BYTES } from '../../../native-free/bytes.ts';
 import { BZIP2_BLOCK_BYTES, BZIP2_HEADER, Bzip2Ending } from '../../../native-free/codecs/bzip2/index.ts';
+import { totalBytes } from '../../../native-free/join-bytes.ts';
 import type { Serializer } from '../../component/serializer.ts';
 import type { FileFormat } from '../../io/buckets/format.ts';
 import type { Algorithm } from '../../protocols/codecs/algorithms.ts';
@@ -60,19 +61,29 @@ export function compressedStream(serializer: Serializer, codec: CodecName): File
       const encoder = serializer.startFile();
       const { algorithm, pieceBytes, header, ending } = framingOf(codec);
       let hasBegun = false;
-      const compress = async (chunks: readonly Uint8Array[]): Promise<Uint8Array[]> => {
-        const pieces = await compressPieces(algorithm, chunks, pieceBytes);
-        for (const piece of pieces) ending.add(piece);
-        if (hasBegun || pieces.length === 0) return pieces;
-        hasBegun = true;
-        return [header, ...pieces];
+      let lastSerialized: Promise<unknown> = Promise.resolve();
+      const compress = async (serialize: () => Uint8Array[] | Promise<Uint8Array[]>): Promise<Uint8Array[]> => {
+        // The serializer is free for the next take as soon as its output has been copied.
+        const serialized = lastSerialized.then(serialize).then((chunks) => {
+          const isFirst = !hasBegun && totalBytes(chunks) > 0;
+          hasBegun ||= isFirst;
+          return { isFirst, pieces: compressPieces(algorithm, chunks, pieceBytes) };
+        });
+        lastSerialized = serialized;
+        const { isFirst, pieces } = await serialized;
+        return isFirst ? [header, ...(await pieces)] : pieces;
+      };
+      const endingAfter = (chunks: readonly Uint8Array[]): Uint8Array => {
+        for (const piece of chunks) if (piece !== header) ending.add(piece);
+        return ending.bytes();
       };
       return {
-        encode: async (batches) => compress(await encoder.encode(batches)),
-        ending: () => ending.bytes(),
+        overlaps: true,
+        encode: (batches) => compress(() => encoder.encode(batches)),
+        endingAfter,
         async finish() {
-          const pieces = await compress(encoder.finish?.() ?? []);
-          return hasBegun ? [...pieces, ending.bytes()] : [];
+          const pieces = await compress(() => encoder.finish?.() ?? []);
+          return hasBegun ? [...pieces, endingAfter(pieces)] : [];
         },
       };
     },

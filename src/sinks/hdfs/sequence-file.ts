@@ -140,11 +140,13 @@ export function sequenceFile(writeFormat: WriteFormat, codec: Codec | undefined)
       const marker = Buffer.concat([Buffer.alloc(4, 0xff), sync]);
       const unwritten = [headerOf(type, codec, sync)];
       return {
+        overlaps: true,
         async encode(batches) {
+          const header = unwritten.splice(0);
           const body = codec
             ? await Promise.all(blocksOf(batches, type).map((block) => block.compressed(codec, marker)))
             : [...batches.map((batch) => encodeRecords(batch, type, marker)), marker];
-          return [...unwritten.splice(0), ...body];
+          return [...header, ...body];
         },
       };
     },

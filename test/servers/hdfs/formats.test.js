@@ -119,6 +119,7 @@ test('lzop and bzip2 read back bytes of any shape', async () => {
     const encoder = compressedStream(raw, codec).startFile();
     const chunks = [];
     for (const body of bodies) chunks.push(...(await encoder.encode([batchOf([{ body }])])));
+    encoder.endingAfter(chunks);
     assert.ok(
       unpack(codec, Buffer.concat([...chunks, ...(await encoder.finish())])).equals(Buffer.concat(bodies)),
       codec,
