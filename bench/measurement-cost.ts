@@ -11,7 +11,7 @@ function preload(isMeasuring: boolean): string {
     import { Counter, Meter } from '${new URL('../src/observe/meter.js', import.meta.url)}';
     if (!${isMeasuring}) {
       Meter.prototype.enter = (activity) => activity;
-      Meter.prototype.time = Counter.prototype.add = () => {};
+      Meter.prototype.blockOn = Meter.prototype.time = Counter.prototype.add = () => {};
     }`;
   return `--import=data:text/javascript;base64,${btoa(source)}`;
 }

@@ -12,6 +12,7 @@ export type Cause =
   | 'slow-disk'
   | 'busy-store'
   | 'small-channel'
+  | 'small-transactions'
   | 'costly-interceptor'
   | 'busy-source';
 
@@ -32,9 +33,15 @@ const FAILING = 0.25;
 const BACKLOG_MS = 1000;
 /** Syncs follow each other at any load, since each covers what came during the last. Only long ones hold anyone up. */
 const SLOW_SYNC_MS = 20;
+/** A take this quick is mostly overhead, which larger ones would spread. */
+const QUICK_TAKE_MS = 1;
 
 export const busyShare = ({ shares }: ComponentMeasures): number => 1 - shares.starved;
 export const workShare = ({ shares }: ComponentMeasures): number => shares.working + shares.intercepting;
+
+/** Work without the time spent waiting for a core, which is the machine's doing. */
+const cpuShare = ({ shares, thread }: ComponentMeasures): number => Math.min(shares.working, thread.cpu ?? 1);
+export const mostlyWaits = (component: ComponentMeasures): boolean => component.shares.waiting > cpuShare(component);
 
 export function greatest<T>(items: readonly T[], measure: (item: T) => number): T | undefined {
   return items.toSorted((a, b) => measure(b) - measure(a))[0];
@@ -48,10 +55,17 @@ export function syncsOf({ first, last }: ComponentMeasures): { count: number; ms
 export const missesOf = ({ sources, name }: ChannelMeasures): number =>
   sum(sources, (source) => source.grew(`EventMissCount.${name}`));
 
+export const oversizePutsOf = ({ sources, name }: ChannelMeasures): number =>
+  sum(sources, (source) => source.grew(`OversizePutCount.${name}`));
+
+export const takesOf = (sink: ComponentMeasures): number =>
+  sink.grew('BatchCompleteCount') + sink.grew('BatchUnderflowCount');
+
 /** Whether it was refused, or spent a good part of its time waiting for the channel. */
 export function isHeldBack(source: ComponentMeasures, channel: string): boolean {
   const blocked = blockedOn(source, channel);
   const isMainObstacle = source.last.channels.every((other) => blockedOn(source, other) <= blocked);
+  if (source.grew(`OversizePutCount.${channel}`) > 0) return true;
   return blocked >= HELD_BACK || (source.grew('ChannelWriteFail') > 0 && blocked > 0 && isMainObstacle);
 }
 
@@ -72,14 +86,15 @@ function storeCause(channel: ChannelMeasures, store: ComponentMeasures, { second
   const { first, last, sources, name, peakByteFill } = channel;
   if (last.refusing) return 'refusing-store';
   const syncs = syncsOf(store);
-  const isSlow = syncs.ms >= SLOW_SYNC_MS * syncs.count && syncs.ms >= seconds * 1000 * SATURATED;
+  const areLong = syncs.ms >= SLOW_SYNC_MS * syncs.count;
+  const isSlow = areLong && syncs.ms >= seconds * 1000 * SATURATED;
   const hangs = syncs.count === 0 && first.intake > 0 && last.intake >= first.intake && last.oldestAgeMs > BACKLOG_MS;
   // Sources wait either for capacity, which sinks give back, or for the store to take their events in.
   const throttles = peakByteFill >= 0.5 && sources.some((source) => isHeldBack(source, name));
   const waitsForSinks = fillOf(last) >= 0.5 && last.intake <= last.size / 4 && !throttles;
   if (hangs || (isSlow && (channel.put > 0 || last.intake > 0) && !waitsForSinks)) return 'slow-disk';
   if (!throttles) return undefined;
-  return store.shares.waiting >= store.shares.working ? 'slow-disk' : 'busy-store';
+  return mostlyWaits(store) || (areLong && syncs.ms > seconds * 1000 * cpuShare(store)) ? 'slow-disk' : 'busy-store';
 }
 
 /** Source and sinks take turns: each spends its time waiting for the other. */
@@ -87,8 +102,14 @@ function isTooSmall({ name, sources }: ChannelMeasures): boolean {
   return sources.some((source) => {
     const full = source.shareOf(`ChannelFullMs.${name}`);
     const isMainWait = full >= source.shares.blocked / 2 && full > source.shares.intercepting;
-    return isHeldBack(source, name) && isMainWait && full >= workShare(source) / 3;
+    return isHeldBack(source, name) && full > 0 && isMainWait && full >= workShare(source) / 3;
   });
+}
+
+/** The sink is busy only because the channel hands it its events a few at a time. */
+function isSpoonFed(sink: ComponentMeasures, { last }: ChannelMeasures, { seconds }: Measures): boolean {
+  const takes = takesOf(sink);
+  return sink.events >= (takes * last.capacity) / 2 && busyShare(sink) * seconds * 1000 < takes * QUICK_TAKE_MS;
 }
 
 /** A sink that looks starved may only be waiting for a thread that another keeps busy. */
@@ -113,7 +134,9 @@ function diagnoseSinks(channel: ChannelMeasures, measures: Measures, hasStoreCau
   if (taken === 0 && last.size > 0 && failing.length > 0 && failing.length === sinks.length) return blame(failing);
   if (!isPressed || sinks.length === 0) return [];
 
-  const saturated = sinks.filter((sink) => busyShare(sink) >= SATURATED || isFailing(sink));
+  const saturated = sinks.filter(
+    (sink) => isFailing(sink) || (busyShare(sink) >= SATURATED && !isSpoonFed(sink, channel, measures)),
+  );
   // A standby of a sink group is idle by design; any other idle sink would have taken what there was.
   const idle = sinks.filter((sink) => !saturated.includes(sink) && !(sink.last.group && sink.events === 0));
   const hogs = idle.flatMap((sink) => threadHog(sink, measures) ?? []);
@@ -133,7 +156,11 @@ function diagnoseChannel(channel: ChannelMeasures, measures: Measures): Diagnosi
   const { store } = channel;
   if (store && store.last.startedAt === undefined) return [];
   const cause = store && storeCause(channel, store, measures);
-  return [...(cause ? [{ cause, channel }] : []), ...diagnoseSinks(channel, measures, cause !== undefined)];
+  const ownCauses = [cause, oversizePutsOf(channel) > 0 ? ('small-transactions' as const) : undefined];
+  return [
+    ...ownCauses.flatMap((each) => (each ? { cause: each, channel } : [])),
+    ...diagnoseSinks(channel, measures, cause !== undefined),
+  ];
 }
 
 function diagnoseSource(source: ComponentMeasures, downstream: readonly Diagnosis[]): Diagnosis[] {

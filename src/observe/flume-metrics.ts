@@ -32,7 +32,7 @@ const ALWAYS_PRESENT = {
 
 /** The profiler's own, most of them for one channel or interceptor. */
 const INTERNAL =
-  /^(BatchLimit$|(EventPutCount|BytePutCount|EventMissCount|ChannelFullMs|ChannelPacedMs|InterceptorMs)\.)/;
+  /^(BatchLimit$|(EventPutCount|BytePutCount|EventMissCount|OversizePutCount|ChannelFullMs|ChannelPacedMs|InterceptorMs)\.)/;
 
 /** Flume's counters for its role, and those that the component adds. */
 export function publicCounters({ role, counters }: ComponentSample): Record<string, number> {

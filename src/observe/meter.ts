@@ -65,6 +65,8 @@ export class Meter {
   readonly #cells: Float64Array;
   /** The counters' names, each ended by a line feed. */
   readonly #names: Buffer;
+  #activity: Activity = 'starved';
+  #blockedOn: Counter | undefined;
 
   constructor(memory = new SharedArrayBuffer(CELLS * 8 + NAME_BYTES)) {
     this.memory = memory;
@@ -89,18 +91,17 @@ export class Meter {
 
   /** Time counts towards `activity` from now on, and in milliseconds towards `detail`. Returns the one that ends. */
   enter(activity: Activity, detail?: Counter): Activity {
-    const cells = this.#cells;
-    const previous = cells[CURRENT_ACTIVITY];
-    const previousDetail = cells[CURRENT_DETAIL];
-    if (ACTIVITIES[previous] === activity && previousDetail === (detail?.index ?? 0)) return activity;
-    const now = monotonicMs();
-    const elapsedMs = now - cells[ACTIVITY_SINCE_MS];
-    cells[ACTIVITY_SINCE_MS] = now;
-    cells[ACTIVITY_TOTALS + previous] += elapsedMs;
-    if (previousDetail > 0) cells[previousDetail] += elapsedMs;
-    cells[CURRENT_DETAIL] = detail?.index ?? 0;
-    cells[CURRENT_ACTIVITY] = ACTIVITIES.indexOf(activity);
-    return ACTIVITIES[previous];
+    const previous = this.#activity;
+    this.#activity = activity;
+    if (this.#blockedOn && activity !== 'intercepting') this.#switchTo('blocked', this.#blockedOn);
+    else this.#switchTo(activity, detail);
+    return previous;
+  }
+
+  /** Until this is called without a counter, a source counts as blocked, whatever it says of itself meanwhile. */
+  blockOn(detail: Counter | undefined): void {
+    this.#blockedOn = detail;
+    this.enter(this.#activity);
   }
 
   /** Notes that `count` events took `ms`. */
@@ -131,6 +132,20 @@ export class Meter {
 
   readTimings(): Timings {
     return byName(TIMINGS, (index) => this.#buckets(HISTOGRAMS + index * BUCKETS));
+  }
+
+  #switchTo(activity: Activity, detail: Counter | undefined): void {
+    const cells = this.#cells;
+    const previous = cells[CURRENT_ACTIVITY];
+    const previousDetail = cells[CURRENT_DETAIL];
+    if (ACTIVITIES[previous] === activity && previousDetail === (detail?.index ?? 0)) return;
+    const now = monotonicMs();
+    const elapsedMs = now - cells[ACTIVITY_SINCE_MS];
+    cells[ACTIVITY_SINCE_MS] = now;
+    cells[ACTIVITY_TOTALS + previous] += elapsedMs;
+    if (previousDetail > 0) cells[previousDetail] += elapsedMs;
+    cells[CURRENT_DETAIL] = detail?.index ?? 0;
+    cells[CURRENT_ACTIVITY] = ACTIVITIES.indexOf(activity);
   }
 
   #buckets(base: number): Buckets {

@@ -7,7 +7,10 @@ import {
   hasStopped,
   isHeldBack,
   missesOf,
+  mostlyWaits,
+  oversizePutsOf,
   syncsOf,
+  takesOf,
   workShare,
 } from './diagnosis.ts';
 import { brief, duration, listed, percent, whole } from './format.ts';
@@ -60,13 +63,12 @@ function bufferRemedy({ channel, channelKey }: Subject): string | false {
 
 function slowSink({ component: sink, channel, seconds, key, channelKey }: Subject): Wording {
   const { working, waiting } = sink.shares;
-  const takes = sink.grew('BatchCompleteCount') + sink.grew('BatchUnderflowCount');
-  const perTake = sink.events / Math.max(1, takes);
+  const perTake = sink.events / Math.max(1, takesOf(sink));
   const limit = sink.last.counters.BatchLimit;
   const { batchKey, group } = sink.last;
   const fillsChannel = channel !== undefined && perTake >= channel.last.capacity / 2;
   return {
-    what: waiting > working ? 'is limited by its destination' : 'is limited by its own work',
+    what: mostlyWaits(sink) ? 'is limited by its destination' : 'is limited by its own work',
     evidence: [
       `${sink.name} waited for its destination ${percent(waiting)} of the time and worked ${percent(working)}.`,
       `It delivered ${brief(sink.events / seconds)} events/s, in takes of ${whole(perTake)}.`,
@@ -79,7 +81,7 @@ function slowSink({ component: sink, channel, seconds, key, channelKey }: Subjec
       fillsChannel &&
         `Raise ${channelKey('capacity')} (now ${whole(channel.last.capacity)}): it caps the size of a take.`,
       `Add a sink like ${sink.name} to ${sink.last.channels[0]}${group ? `, outside the group ${group}` : ''}, to deliver in parallel; events may then arrive out of order.`,
-      waiting > working ? 'Or speed up the destination itself.' : 'Or choose a cheaper serializer or codec.',
+      mostlyWaits(sink) ? 'Or speed up the destination itself.' : 'Or choose a cheaper serializer or codec.',
     ],
   };
 }
@@ -91,7 +93,8 @@ function smallChannel({ channel, channelKey }: Subject): Wording {
   return {
     what: 'is too small',
     evidence: channel.sinks.map(
-      ({ name, shares }) => `Its sink ${name} could do more: it was starved ${percent(shares.starved)} of the time.`,
+      (sink) =>
+        `Its sink ${sink.name} could do more: it was starved ${percent(sink.shares.starved)} of the time, and got ${whole(sink.events / Math.max(1, takesOf(sink)))} events a take.`,
     ),
     remedies: [
       bytesAreLimit
@@ -188,6 +191,13 @@ const WORDINGS: Record<Cause, (subject: Subject) => Wording> = {
     remedies: ['Divide the flow among several channels, which get a thread each.'],
   }),
   'small-channel': smallChannel,
+  'small-transactions': ({ channel, channelKey }) => ({
+    what: 'refuses requests that are too large for it',
+    evidence: [`${whole(oversizePutsOf(channel))} requests held more events than its transactionCapacity.`],
+    remedies: [
+      `Raise ${channelKey('transactionCapacity')} to the senders' batch size, and keep capacity well above that.`,
+    ],
+  }),
   'costly-interceptor': costlyInterceptor,
   'busy-source': ({ component: source, seconds }) => ({
     what: 'is running flat out',

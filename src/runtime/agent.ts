@@ -17,6 +17,7 @@ export class Agent {
   #lastChange: Promise<unknown> = Promise.resolve();
   #repairTimer: NodeJS.Timeout | undefined;
   #stopped: Promise<void> | undefined;
+  #isReloading = false;
 
   constructor(topology: Topology, logTarget: LogTarget, earlyThreads: readonly Thread[] = []) {
     this.#deployment = new Deployment(topology, logTarget, earlyThreads, (...failure) => this.#restart(...failure));
@@ -32,6 +33,10 @@ export class Agent {
 
   get channels(): ReadonlyMap<string, LiveChannel> {
     return this.#deployment.channels;
+  }
+
+  get isReloading(): boolean {
+    return this.#isReloading;
   }
 
   get taps(): Deployment['taps'] {
@@ -55,7 +60,11 @@ export class Agent {
     const { reload } = await import('./reload.ts');
     return this.#change(async () => {
       if (this.#stopped) throw new UserError('The agent is stopping.');
-      return reload(this.#deployment, next).finally(() => this.#scheduleRepair());
+      this.#isReloading = true;
+      return reload(this.#deployment, next).finally(() => {
+        this.#isReloading = false;
+        this.#scheduleRepair();
+      });
     });
   }
 

@@ -2,7 +2,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { NO_BYTES } from '../../native-free/bytes.ts';
 import { type Claim, Consumer } from '../../native-free/ring/consumer.ts';
-import { MAX_LIMIT, type RingMemory } from '../../native-free/ring/layout.ts';
+import { MAX_LIMIT, PAGE_BYTES, type RingMemory } from '../../native-free/ring/layout.ts';
 import { Ring } from '../../native-free/ring/ring.ts';
 import { TrackingProducer } from '../../native-free/ring/tracking-producer.ts';
 import type { ChannelNode } from '../config/topology.ts';
@@ -20,8 +20,9 @@ export function unlimited(memory: RingMemory): RingMemory {
 
 /** New rings with room for all that `old` can hold. To sources they are full until `moveBacklog` has ended. */
 export function successorOf(old: LiveChannel, node: ChannelNode): LiveChannel {
-  const { memory, units, weight } = old.puts;
-  const room = { capacity: Math.max(memory.capacity, units), weightLimit: Math.max(memory.weightLimit, weight) };
+  const { memory, units, pool } = old.puts;
+  const weightLimit = Math.max(memory.weightLimit, pool.pagesHeld * PAGE_BYTES);
+  const room = { capacity: Math.max(memory.capacity, units), weightLimit };
   const successor = new LiveChannel(node, room);
   successor.puts.setStoreState(Math.min(node.limits.capacity, MAX_LIMIT), false);
   return successor;

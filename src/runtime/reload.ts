@@ -54,7 +54,8 @@ async function replaceChannel(deployment: Deployment, node: ChannelNode): Promis
   await Promise.all(withRole(deployment.usersOf(node.name), 'source').map((source) => relink(source, linksOf(source))));
   const store = namesake(deployment.components, 'channel', node.name);
   if (store) await end(deployment, [store]);
-  if (store && old.link.node.spec.type !== node.spec.type && old.puts.occupancy > 0)
+  const [was, is] = [old.link.node, node].map(({ spec }) => [spec.type, spec.settings.dataDirs]);
+  if (store && !isDeepStrictEqual(was, is) && old.puts.occupancy > 0)
     deployment.log.warn(
       `${old.puts.occupancy} events stay in the former ${store.node.spec.type} store of ${node.name}.`,
     );

@@ -92,7 +92,9 @@ export class Sampler {
   }
 
   #component(component: Component, isDetailed: boolean): ComponentSample {
-    const { role, node, meter, thread, startedAt, lastError } = component;
+    const { role, node, meter, thread, failures, lastError } = component;
+    // One that a reload is replacing is not down.
+    const startedAt = component.startedAt ?? (this.#agent.isReloading && failures === 0 ? Date.now() : undefined);
     const interceptors = component.role === 'source' ? component.node.interceptors : [];
     return {
       role,

@@ -135,7 +135,6 @@ export class SourceOutput implements Output {
 
   async #drain(): Promise<void> {
     const { meter } = this.#context;
-    const before = meter.enter('blocked');
     // Let #enqueue note that this has started before it can end.
     await undefined;
     for (;;) {
@@ -143,14 +142,14 @@ export class SourceOutput implements Output {
       const blocked = this.#advance();
       if (!blocked) break;
       const { writer } = blocked;
-      meter.enter('blocked', writer.fullMs);
+      meter.blockOn(writer.fullMs);
       const { space } = writer.producer.ring;
       const seenHere = seen[this.#fanOut.writers.indexOf(writer)];
       if (this.#turn.isOver) await this.#turn.next();
       if (!changesSoon(space, seenHere, writer.limits.capacity))
         await space.changed(seenHere, this.#patienceMs(blocked));
     }
-    meter.enter(before);
+    meter.blockOn(undefined);
     this.#draining = undefined;
   }
 
@@ -204,6 +203,7 @@ export class SourceOutput implements Output {
     for (const { writer, batch, optional } of job.mode === 'offer' ? shares : []) {
       const limit = writer.limits.transactionCapacity;
       if (optional || batch.count <= limit) continue;
+      this.#context.meter.counter(`OversizePutCount.${writer.name}`).add();
       throw new ChannelFullError(`${batch.count} events exceed the transactionCapacity of ${writer.name} (${limit})`);
     }
     return shares;
@@ -240,7 +240,7 @@ export class SourceOutput implements Output {
   }
 
   async #letCatchUp({ producer, pacedMs }: ChannelWriter): Promise<void> {
-    const before = this.#context.meter.enter('blocked', pacedMs);
+    if (!this.#draining) this.#context.meter.blockOn(pacedMs);
     const deadlineMs = monotonicMs() + CATCH_UP_MS;
     for (let leftMs = CATCH_UP_MS; leftMs > 0; leftMs = deadlineMs - monotonicMs()) {
       const seen = producer.ring.space.read();
@@ -248,6 +248,6 @@ export class SourceOutput implements Output {
       if (producer.heldWeight <= LEAD_BYTES) break;
       await producer.ring.space.changed(seen, leftMs);
     }
-    this.#context.meter.enter(before);
+    if (!this.#draining) this.#context.meter.blockOn(undefined);
   }
 }

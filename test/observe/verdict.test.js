@@ -39,7 +39,9 @@ describe('the verdict', { concurrency: 5 }, () => {
     assert.match(finding.summary, /limited by its destination/);
     assert.deepEqual(finding.holdsBack, ['r1']);
     assert.match(advice, /Add a sink/);
-    assert.ok(named('r1').time.blocked > 0.5 && named('k1').time.waiting > 0.5);
+    assert.ok(
+      named('r1').time.blocked > named('r1').time.starved && named('k1').time.waiting > named('k1').time.starved,
+    );
     assert.ok(named('c1').residenceMs.p50 > 20);
   });
 
@@ -101,6 +103,19 @@ describe('the verdict', { concurrency: 5 }, () => {
   test('an undersized channel', async (t) => {
     const { advice } = await staged(t, { c1: 'small-channel' }, () => oneFlow(stress(), memory(10), NULL_SINK));
     assert.match(advice, /Raise a1\.channels\.c1\.capacity from 10 /);
+  });
+
+  test('the default capacity in front of a sink that pays for each write', async (t) => {
+    await staged(t, { c1: 'small-channel' }, (stage) => oneFlow(stress(0, 1), { type: 'memory' }, stage.fileRoll()));
+  });
+
+  test('requests that exceed the transactionCapacity', async (t) => {
+    const port = await freePort();
+    const body = JSON.stringify(Array(101).fill({ body: 'x' }));
+    const sender = setInterval(() => fetch(`http://127.0.0.1:${port}`, { method: 'POST', body }).catch(() => {}), 100);
+    t.after(() => clearInterval(sender));
+    const flow = () => oneFlow({ type: 'http', bind: '127.0.0.1', port }, memory(1000), NULL_SINK);
+    assert.deepEqual((await staged(t, { c1: 'small-transactions' }, flow)).finding.holdsBack, ['r1']);
   });
 
   test('a channel with too few bytes', async (t) => {

@@ -45,7 +45,7 @@ async function client(t, port) {
   };
 }
 
-describe('reload', { concurrency: 3 }, () => {
+describe('reload', { concurrency: 4 }, () => {
   for (const [kind, channelOf] of [
     ['memory', (_, capacity) => memory(capacity)],
     [
@@ -116,6 +116,65 @@ describe('reload', { concurrency: 3 }, () => {
     await edit(site, agent, flow(20, site.fileRoll()));
     await more;
     assert.deepEqual(await site.awaitLines(5100), numbered(1, 5100));
+  });
+
+  test('a sink that hangs in a delivery is replaced, and its events go to the new one', async (t) => {
+    const site = new Site(t);
+    const silent = createServer((socket) => socket.on('error', () => {}).resume()).listen(0, '127.0.0.1');
+    t.after(() => silent.close());
+    await once(silent, 'listening');
+    const hanging = { type: 'http', endpoint: `http://127.0.0.1:${silent.address().port}/`, requestTimeout: 600_000 };
+    const flow = (sink) => oneFlow({ type: 'seq', totalEvents: 300 }, memory(100), sink);
+    const [agent] = await Promise.all([site.start(flow(hanging), ON_SIGNAL), once(silent, 'connection')]);
+    assert.equal(await edit(site, agent, flow(site.fileRoll())), 'Reloaded: restarted k1.');
+    assert.deepEqual((await site.awaitLines(300)).map(Number), [...Array(300).keys()]);
+  });
+
+  test('a memory channel that becomes a file channel stores what it held', async (t) => {
+    const site = new Site(t);
+    site.write('in/log', asText(numbered(1, 500)));
+    const file = { type: 'file', checkpointDir: site.path('cp'), dataDirs: site.path('data') };
+    const agent = await site.start(oneFlow(site.taildir(), memory(100), deadSink(site)), ON_SIGNAL);
+    await agent.logs(/Delivery failed/);
+    await edit(site, agent, oneFlow(site.taildir(), file, deadSink(site)));
+    await agent.stop();
+    const successor = await site.start(oneFlow(site.taildir(), file, site.fileRoll()));
+    await site.awaitLines(500);
+    await successor.stop();
+    assert.deepEqual(site.lines(), numbered(1, 500));
+  });
+
+  test('a sink group restarts as one, and a branch can come and go', async (t) => {
+    const site = new Site(t);
+    site.write('in/log', '');
+    const flow = (rollInterval, hasBranch) => ({
+      ...oneFlow(site.taildir(), memory(100), site.fileRoll({ 'sink.rollInterval': rollInterval })),
+      ...{
+        sinks: 'k1 k2',
+        sinkgroups: 'g1',
+        'sinkgroups.g1.sinks': 'k1 k2',
+        'sinkgroups.g1.processor.type': 'load_balance',
+      },
+      ...under('sinks.k2', { ...site.fileRoll(), channel: 'c1' }),
+      ...(hasBranch && {
+        ...{ sinks: 'k1 k2 k3', channels: 'c1 c2', 'sources.r1.channels': 'c1 c2' },
+        ...under('channels.c2', memory(100)),
+        ...under('sinks.k3', { ...site.fileRoll({}, 'branch'), channel: 'c2' }),
+      }),
+    });
+    const agent = await site.start(flow(0, false), ON_SIGNAL);
+    const steps = [
+      [flow(900, false), 'restarted k1, k2'],
+      [flow(900, true), 'added c2, k3; restarted r1'],
+      [flow(900, false), 'restarted r1; removed c2, k3'],
+    ];
+    for (const [index, [config, outcome]] of steps.entries()) {
+      assert.equal(await edit(site, agent, config), `Reloaded: ${outcome}.`);
+      site.append('in/log', asText(numbered(index * 300 + 1, index * 300 + 300)));
+      await site.awaitLines(index * 300 + 300);
+    }
+    assert.deepEqual(site.lines().sort(), numbered(1, 900).sort());
+    assert.deepEqual(site.lines('branch'), numbered(301, 600));
   });
 
   test('a source edited behind a dead sink repeats nothing', async (t) => {

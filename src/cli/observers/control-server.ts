@@ -17,6 +17,7 @@ import {
 import type { Agent } from '../../runtime/agent.ts';
 import type { Sampler } from '../../runtime/sampler.ts';
 
+const HISTORY_SAMPLES = 60;
 const MAX_UNANSWERED_BYTES = 64 << 10;
 
 function serve(socket: Socket, agent: Agent, sampler: Sampler): void {
@@ -34,7 +35,7 @@ function serve(socket: Socket, agent: Agent, sampler: Sampler): void {
       case 'sample':
         return sampler.take(true);
       case 'history':
-        return sampler.history;
+        return sampler.history.slice(-HISTORY_SAMPLES);
       case 'tap': {
         const { openTap } = await import('../../runtime/tap.ts');
         const close = openTap(agent, request.component, request.perSecond, {
