@@ -88,7 +88,8 @@ function storeCause(channel: ChannelMeasures, store: ComponentMeasures, { second
   const syncs = syncsOf(store);
   const areLong = syncs.ms >= SLOW_SYNC_MS * syncs.count;
   const isSlow = areLong && syncs.ms >= seconds * 1000 * SATURATED;
-  const hangs = syncs.count === 0 && first.intake > 0 && last.intake >= first.intake && last.oldestAgeMs > BACKLOG_MS;
+  const takenIn = channel.put - (last.intake - first.intake);
+  const hangs = syncs.count === 0 && first.intake > 0 && takenIn <= 0 && last.oldestAgeMs > BACKLOG_MS;
   // Sources wait either for capacity, which sinks give back, or for the store to take their events in.
   const throttles = peakByteFill >= 0.5 && sources.some((source) => isHeldBack(source, name));
   const waitsForSinks = fillOf(last) >= 0.5 && last.intake <= last.size / 4 && !throttles;

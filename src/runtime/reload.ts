@@ -55,10 +55,9 @@ async function replaceChannel(deployment: Deployment, node: ChannelNode): Promis
   const store = namesake(deployment.components, 'channel', node.name);
   if (store) await end(deployment, [store]);
   const [was, is] = [old.link.node, node].map(({ spec }) => [spec.type, spec.settings.dataDirs]);
-  if (store && !isDeepStrictEqual(was, is) && old.puts.occupancy > 0)
-    deployment.log.warn(
-      `${old.puts.occupancy} events stay in the former ${store.node.spec.type} store of ${node.name}.`,
-    );
+  const stored = old.puts.occupancy - old.puts.units;
+  if (store && stored > 0 && !isDeepStrictEqual(was, is))
+    deployment.log.warn(`${stored} events stay in the former ${store.node.spec.type} store of ${node.name}.`);
   deployment.channels.set(node.name, successor);
   await moveBacklog(old, successor);
 }

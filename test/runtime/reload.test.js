@@ -136,7 +136,9 @@ describe('reload', { concurrency: 4 }, () => {
     const file = { type: 'file', checkpointDir: site.path('cp'), dataDirs: site.path('data') };
     const agent = await site.start(oneFlow(site.taildir(), memory(100), deadSink(site)), ON_SIGNAL);
     await agent.logs(/Delivery failed/);
-    await edit(site, agent, oneFlow(site.taildir(), file, deadSink(site)));
+    const unusable = { ...file, dataDirs: site.path('obstacle', 'data') };
+    assert.match(await edit(site, agent, oneFlow(site.taildir(), unusable, deadSink(site))), /not applied/);
+    assert.match(await edit(site, agent, oneFlow(site.taildir(), file, deadSink(site))), /restarted r1, c1, k1/);
     await agent.stop();
     const successor = await site.start(oneFlow(site.taildir(), file, site.fileRoll()));
     await site.awaitLines(500);
