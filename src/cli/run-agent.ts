@@ -8,7 +8,7 @@ import { Agent } from '../runtime/agent.ts';
 import { reportOf } from '../runtime/report.ts';
 import type { Thread } from '../runtime/thread.ts';
 import { versionOf, watchConfig } from './config-watch.ts';
-import { Observers } from './observers/index.ts';
+import type { Observers } from './observers/index.ts';
 
 export interface RunOptions {
   readonly earlyThreads: Thread[];
@@ -47,16 +47,20 @@ export async function runAgent(launch: Launch, options: RunOptions): Promise<num
     console.error(writer.mask.apply(message));
     if (!writer.isOnConsole) log.error(message);
   };
-  let observers: Observers | undefined;
+  let observing: Promise<Observers> | undefined;
   try {
     const version = versionOf(launch.confFile);
     const topology = await load(launch, writer, fail);
     if (!topology) return 1;
 
     const agent = new Agent(topology, writer, earlyThreads);
-    observers = new Observers(agent, writer);
-    await observers.listen();
-    const started = agent.start().then(() => observers?.keepHistory());
+    const observe = (): Promise<Observers> => {
+      observing ??= import('./observers/index.ts').then((module) => module.Observers.open(agent, writer));
+      return observing;
+    };
+    // A port that cannot be used stops the agent before it has moved anything. Otherwise the first events go first.
+    if (launch.properties['flume.monitoring.type']) await observe();
+    const started = agent.start().then(async () => (await observe()).keepHistory());
     let reloaded = started.catch(() => {});
     const reloadNext = (): void => {
       reloaded = reloaded.then(() => reload(agent, writer, log));
@@ -66,7 +70,7 @@ export async function runAgent(launch: Launch, options: RunOptions): Promise<num
     const signal = await Promise.race([terminated, started.then(() => terminated)]);
     log.info(`Stopping on ${signal}.`);
     stopWatching?.();
-    observers.close();
+    (await observe()).close();
     await agent.stop();
     const reportFile = launch.properties['millrace.report'];
     if (reportFile) writeFileSync(reportFile, JSON.stringify(reportOf(agent)));
@@ -75,7 +79,10 @@ export async function runAgent(launch: Launch, options: RunOptions): Promise<num
     fail(messageOf(error));
     return 1;
   } finally {
-    observers?.close();
+    await observing?.then(
+      (observers) => observers.close(),
+      () => {},
+    );
     await writer.flush();
   }
 }

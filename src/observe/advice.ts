@@ -1,6 +1,6 @@
 // For each cause: what to call it, what shows it, and what would help.
 import { type Cause, greatest, mostlyWaits, oversizePutsOf, syncsOf, takesOf, workShare } from './diagnosis.ts';
-import { brief, duration, percent, whole } from './format.ts';
+import { brief, counted, duration, percent, whole } from './format.ts';
 import type { ChannelMeasures, ComponentMeasures } from './measures.ts';
 
 /** `what` completes "Sink k1 ...". */
@@ -58,7 +58,7 @@ function smallChannel({ channel, channelKey }: Subject): Wording {
     what: 'is too small',
     evidence: channel.sinks.map(
       (sink) =>
-        `Its sink ${sink.name} could do more: it was starved ${percent(sink.shares.starved)} of the time, and got ${whole(sink.events / Math.max(1, takesOf(sink)))} events a take.`,
+        `Its sink ${sink.name} could do more: it was starved ${percent(sink.shares.starved)} of the time, and got ${counted(sink.events / Math.max(1, takesOf(sink)), 'event')} a take.`,
     ),
     remedies: [
       bytesAreLimit
@@ -114,7 +114,7 @@ export const WORDINGS: Record<Cause, (subject: Subject) => Wording> = {
     return {
       what: sink.events > 0 ? 'keeps failing' : 'cannot deliver',
       evidence: [
-        `${sink.name} delivered ${whole(sink.events)} events and spent ${percent(sink.shares.failing)} of the time backing off after failures.`,
+        `${sink.name} delivered ${counted(sink.events, 'event')} and spent ${percent(sink.shares.failing)} of the time backing off after failures.`,
         ...lastErrorOf(sink),
       ],
       remedies: [
@@ -157,7 +157,7 @@ export const WORDINGS: Record<Cause, (subject: Subject) => Wording> = {
   'small-channel': smallChannel,
   'small-transactions': ({ channel, channelKey }) => ({
     what: 'refuses requests that are too large for it',
-    evidence: [`${whole(oversizePutsOf(channel))} requests held more events than its transactionCapacity.`],
+    evidence: [`${counted(oversizePutsOf(channel), 'request')} held more events than its transactionCapacity.`],
     remedies: [
       `Raise ${channelKey('transactionCapacity')} to the senders' batch size, and keep capacity well above that.`,
     ],

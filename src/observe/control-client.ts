@@ -17,7 +17,7 @@ import type { Sample } from './sample.ts';
 
 const ANSWER_MS = 5000;
 /** An agent that was launched a moment ago is waited for. */
-const SEARCH_MS = 1000;
+const SEARCH_MS = 2000;
 
 export class AgentGoneError extends UserError {}
 

@@ -9,6 +9,8 @@ function scaled(value: number, units: readonly string[]): string {
 export const brief = (value: number): string => scaled(value, ['', 'k', 'M', 'G']);
 export const bytes = (value: number): string => scaled(value, [' B', ' kB', ' MB', ' GB']);
 export const whole = (value: number): string => Math.round(value).toLocaleString('en-US');
+export const counted = (count: number, noun: string): string =>
+  `${whole(count)} ${noun}${Math.round(count) === 1 ? '' : 's'}`;
 export const percent = (share: number): string => `${Math.round(share * 100)}%`;
 
 export function duration(ms: number): string {

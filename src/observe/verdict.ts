@@ -1,7 +1,7 @@
 // Puts a diagnosis into words: the cause, whom it holds back, the evidence and the remedy.
 import { type Subject, WORDINGS } from './advice.ts';
 import { type Cause, type Diagnosis, diagnose, hasStopped, isHeldBack, missesOf } from './diagnosis.ts';
-import { duration, listed, percent, whole } from './format.ts';
+import { counted, duration, listed, percent } from './format.ts';
 import {
   blockedOn,
   type ChannelMeasures,
@@ -35,17 +35,17 @@ function channelEvidence(channel: ChannelMeasures, held: readonly ComponentMeasu
     : drained
       ? `; it will be empty in ${duration(drained * 1000)}`
       : '';
-  const state = `${name} holds ${whole(last.size)} events (${percent(fillOf(last))}), the oldest for ${duration(last.oldestAgeMs)}${trend}.`;
+  const state = `${name} holds ${counted(last.size, 'event')} (${percent(fillOf(last))}), the oldest for ${duration(last.oldestAgeMs)}${trend}.`;
   const waits = held.map((source) => {
     const refused = source.grew('ChannelWriteFail');
-    const refusals = refused > 0 ? `, and refused ${whole(refused)} requests` : '';
+    const refusals = refused > 0 ? `, and refused ${counted(refused, 'request')}` : '';
     return `${source.name} was blocked on ${name} ${percent(blockedOn(source, name))} of the time${refusals}.`;
   });
   const misses = missesOf(channel);
   return [
     ...(last.oldestAgeMs >= 10 ? [state] : []),
     ...waits,
-    ...(misses > 0 ? [`${name} is optional and missed ${whole(misses)} events.`] : []),
+    ...(misses > 0 ? [`${name} is optional and missed ${counted(misses, 'event')}.`] : []),
   ];
 }
 

@@ -11,8 +11,9 @@ describe('the commands that look at an agent', { concurrency: 3 }, () => {
     const stage = new Stage(t);
     const flow = oneFlow(stress(1), memory(100), NULL_SINK);
     const [first, second] = await Promise.all(['a1', 'a2'].map((name) => stage.start(flow, { name })));
+    await Promise.all([first, second].map((agent) => stage.listening(agent)));
     assert.equal(statSync(stage.path('run')).mode & 0o777, 0o700);
-    assert.equal(statSync(stage.path('run', `${first.process.pid}.sock`)).mode & 0o777, 0o600);
+    await until(() => (statSync(stage.path('run', `${first.process.pid}.sock`)).mode & 0o777) === 0o600);
     const [unnamed, named, byPid, unknown] = await Promise.all([
       stage.command('profile'),
       stage.profile('-n', 'a2', '--seconds', '0.1'),
@@ -36,7 +37,7 @@ describe('the commands that look at an agent', { concurrency: 3 }, () => {
     mkdirSync(stage.path('run'));
     chmodSync(stage.path('run'), 0o777);
     const agent = await stage.start(oneFlow(stress(1), memory(100), NULL_SINK));
-    assert.match(agent.log, /will not find this agent: .* nobody else can write to/);
+    await agent.logs(/will not find this agent: .* nobody else can write to/);
     assert.deepEqual(readdirSync(stage.path('run')), []);
   });
 

@@ -1,8 +1,9 @@
 // Flows with a known bottleneck, and ways to look at them.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { existsSync } from 'node:fs';
 import { createServer } from 'node:http';
-import { LAUNCHER, Site, under } from '../support/agent.js';
+import { LAUNCHER, Site, under, until } from '../support/agent.js';
 
 export const memory = (capacity) => ({ type: 'memory', capacity, transactionCapacity: Math.min(100, capacity) });
 export const stress = (maxEventsPerSecond = 0, size = 100) => ({ type: 'stress', size, maxEventsPerSecond });
@@ -64,6 +65,8 @@ export class Stage extends Site {
       },
     });
   }
+
+  listening = ({ process: { pid } }) => until(() => existsSync(this.path('run', `${pid}.sock`)));
 
   /** Runs a command beside the test's own servers. The promise has the `child`, and its `output` so far. */
   command(...args) {

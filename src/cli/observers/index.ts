@@ -25,14 +25,19 @@ export class Observers {
   readonly #sampler: Sampler;
   readonly #closers: (() => void)[] = [];
 
-  constructor(agent: Agent, writer: LogWriter) {
+  static async open(agent: Agent, writer: LogWriter): Promise<Observers> {
+    const observers = new Observers(agent, writer);
+    await observers.#listen();
+    return observers;
+  }
+
+  private constructor(agent: Agent, writer: LogWriter) {
     this.#agent = agent;
     this.#log = new Log(writer, agent.topology.launch.agentName);
     this.#sampler = new Sampler(agent, (text) => writer.mask.apply(text));
   }
 
-  /** Before the agent starts, so that a port that cannot be used stops it before it has moved anything. */
-  async listen(): Promise<void> {
+  async #listen(): Promise<void> {
     const { properties } = this.#agent.topology.launch;
     const type = properties['flume.monitoring.type'];
     if (type && HTTP_TYPES.includes(type.trim().toLowerCase())) {
