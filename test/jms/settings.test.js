@@ -12,7 +12,7 @@ for (const [title, settings, status, pattern] of [
     'a durable queue subscription',
     { createDurableSubscription: true },
     1,
-    /needs destinationType = topic.*clientId is required/s,
+    /clientId is required.*needs destinationType = topic/s,
   ],
   ['a converter class', { 'converter.type': 'com.example.Converter' }, 1, /Use DEFAULT and an interceptor/],
 ]) {
