@@ -32,9 +32,9 @@ export const connectionLimitsSetting: Setting<ConnectionLimits> = setting.group(
     doc: 'Seconds of silence after which a connection is closed; 0 for never.',
   }),
   maxBufferedBytes: setting.int('max-buffered-bytes', {
-    default: 72 << 20,
+    default: 48 << 20,
     min: 1,
-    doc: 'Memory for the unfinished requests of all connections. Past it, the largest is refused.',
+    doc: 'Memory for the unfinished requests of all connections. Past it, the largest is refused, so keep it above the limit for one.',
   }),
 });
 

@@ -26,7 +26,7 @@ export default defineSource({
     port: setting.port('port', { doc: 'The port.' }),
     handler: setting.component<Handler>('handler', 'handler', { default: 'json', doc: 'Turns a request into events.' }),
     maxRequestBytes: setting.int('max-request-bytes', {
-      default: 64 << 20,
+      default: 32 << 20,
       min: 1,
       max: 128_000_000,
       doc: 'The size of a body, before and after decompression. A larger one gets 413.',
