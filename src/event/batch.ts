@@ -134,13 +134,17 @@ export class Batch {
 
   /** Gives the header to every event that does not have it. */
   withDefault(name: string, value: string): Batch {
-    if (this.headers.shared.has(name)) return this;
-    return this.withHeaders({ ...this.headers, shared: new Map(this.headers.shared).set(name, value) });
+    const { shared, columns, overflow } = this.headers;
+    return shared.has(name) ? this : this.withHeaders({ shared: new Map(shared).set(name, value), columns, overflow });
   }
 
   /** Sets the header on every event. */
   withHeader(name: string, value: string): Batch {
-    return this.withoutHeaders((other) => other === name).withDefault(name, value);
+    const isPerEvent = this.headers.overflow || this.headers.columns.has(name);
+    const { shared, columns, overflow } = isPerEvent
+      ? this.withoutHeaders((other) => other === name).headers
+      : this.headers;
+    return this.withHeaders({ shared: new Map(shared).set(name, value), columns, overflow });
   }
 
   /** Sets the header on the events that have a value in `column`; the others keep theirs. */

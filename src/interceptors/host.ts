@@ -5,11 +5,9 @@ import { setting } from '../config/settings.ts';
 
 /** What the machine's own name resolves to. In many containers it does not, and Flume would then set no header. */
 async function ownAddress(): Promise<string> {
-  const resolved = await lookup(hostname(), { all: true }).catch(() => []);
-  const external = Object.values(networkInterfaces()).flatMap(
-    (addresses) => addresses?.filter(({ internal }) => !internal) ?? [],
+  const known: { address: string }[] = await lookup(hostname(), { all: true }).catch(() =>
+    Object.values(networkInterfaces()).flatMap((addresses) => addresses?.filter(({ internal }) => !internal) ?? []),
   );
-  const known: { address: string }[] = resolved.length > 0 ? resolved : external;
   return (known.find(({ address }) => !address.includes(':')) ?? known[0])?.address ?? '127.0.0.1';
 }
 
