@@ -5,6 +5,18 @@ import { compileDatePattern, isoParser } from '#native-free/date-pattern/index.j
 import { forEachGuarded, mayRunAway } from '#native-free/java-regex/guard.js';
 import { compileJavaRegex, requireExactGroup, translateJavaRegex } from '#native-free/java-regex/index.js';
 
+// First, so that no compiler thread is still using the processor time that the guard goes by.
+test('the guard does not blame a step for time in which it did not run', () => {
+  const stalls = [200, 1100];
+  const done = [];
+  const step = (index) => {
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, stalls.shift() ?? 0);
+    done[index] = true;
+  };
+  forEachGuarded(2, step, assert.fail);
+  assert.deepEqual(done, [true, true]);
+});
+
 test('patterns that JavaScript reads differently mean what they do in Java', () => {
   for (const [pattern, matching, other] of [
     ['a$', 'a\r\n', 'a\n\n'],
@@ -59,17 +71,6 @@ test('only patterns that can run away on the text in hand are guarded', () => {
     ['(.*a){20}', 40],
   ])
     assert.equal(guarded(pattern, length), true, pattern);
-});
-
-test('the guard does not blame a step for time in which it did not run', () => {
-  const stalls = [200, 1100];
-  const done = [];
-  const step = (index) => {
-    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, stalls.shift() ?? 0);
-    done[index] = true;
-  };
-  forEachGuarded(2, step, assert.fail);
-  assert.deepEqual(done, [true, true]);
 });
 
 test('the guard passes on errors of the step itself', () => {
