@@ -49,7 +49,8 @@ export class EventCollector {
   }
 
   /** The next events lie in `source`. Call it again when that has changed, or the builder has finished a batch. */
-  from(source: Buffer): void {
+  from(source: Buffer, expectedBytes = 0): void {
+    this.builder.bodies.reserve(expectedBytes + OVERSHOOT_BYTES);
     if (source !== this.#source) this.#sourceView = viewOf(source);
     this.#source = source;
     this.#headerCount = this.#seenCount = 0;

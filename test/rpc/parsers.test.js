@@ -4,6 +4,7 @@ import fc from 'fast-check';
 import { ByteWriter } from '#native-free/byte-writer.js';
 import { BatchBuilder, batchOf } from '#src/event/builder.js';
 import { Meter } from '#src/observe/meter.js';
+import { BufferBudget } from '#src/protocols/buffer-budget.js';
 import { AvroCaller } from '#src/protocols/rpc/avro-caller.js';
 import { LEGACY_PROTOCOL, SOURCE_PROTOCOL } from '#src/protocols/rpc/avro-protocols.js';
 import { AvroResponder } from '#src/protocols/rpc/avro-responder.js';
@@ -102,7 +103,8 @@ const asScribe = ({ headers, body }) => ({ headers: { category: headers.host ?? 
 const SOURCES = {
   avro: { converse: speakAvro, encode: avroStream },
   'avro with deflate': {
-    converse: (connection, intake) => new Inflating(connection, (inner) => speakAvro(inner, intake)),
+    converse: (connection, intake) =>
+      new Inflating(connection, new BufferBudget(MAX_BYTES), (inner) => speakAvro(inner, intake)),
     encode: (calls) => deflated(avroStream(calls)),
   },
   'thrift, compact': { converse: speakThrift(COMPACT, FLUME_METHODS), encode: thriftStream('compact') },

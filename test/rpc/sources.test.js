@@ -41,6 +41,7 @@ test('the RPC sources', async (t) => {
   const { site, ports, agent } = await startCollector(t, {
     avro: { type: 'avro' },
     deflate: { type: 'avro', 'compression-type': 'deflate', ...small },
+    tight: { type: 'avro', 'compression-type': 'deflate', 'max-buffered-bytes': 4 << 20 },
     compact: { type: 'thrift' },
     binary: { type: 'thrift', protocol: 'binary' },
     scribe: { type: 'org.apache.flume.source.scribe.ScribeSource' },
@@ -137,7 +138,7 @@ test('the RPC sources', async (t) => {
     bystander.write(call.subarray(0, 30));
 
     const tooLarge = /Refused for good: a frame of \d+ bytes exceeds the limit/;
-    const announced = int32((64 << 20) + 1);
+    const announced = int32((32 << 20) + 1);
     assert.match(await refusal(ports.avro, Buffer.concat([int32(1), int32(1), announced])), tooLarge);
     assert.match(await refusal(ports.compact, announced), tooLarge);
     assert.match(await refusal(ports.scribe, int32(16_384_001)), tooLarge);
@@ -173,6 +174,14 @@ test('the RPC sources', async (t) => {
     await once(bystander, 'close');
     await exchange(ports.avro, avroCall(1, [eventOf('at the limit', headers(1024))]));
     await expectLines(['{} carries on', sortedHeaders(`{${Object.keys(headers(1024)).join('=, ')}=} at the limit`)]);
+  });
+
+  await t.test('count inflated bytes towards max-buffered-bytes', async () => {
+    const callOf = (mebibytes) => deflated(avroCall(1, [eventOf('x'.repeat(mebibytes << 20))]));
+    assert.equal(await refusal(ports.tight, callOf(5)), '');
+    await agent.logs(/exceed max-buffered-bytes/);
+    await exchange(ports.tight, callOf(3));
+    await expectLines([`{} ${'x'.repeat(3 << 20)}`]);
   });
 
   await t.test('turn away a client that speaks something else, or that ipFilterRules deny', async () => {

@@ -54,7 +54,7 @@ export class AvroService implements Service {
 
   #readEvents(reader: ByteReader, isSingle: boolean): void {
     const events = this.#events;
-    events.from(reader.bytes);
+    events.from(reader.bytes, reader.end - reader.at);
     for (let left = isSingle ? 1 : readBlockCount(reader); left > 0; left = isSingle ? 0 : readBlockCount(reader)) {
       checkEventCount(events.builder.count + left);
       for (; left > 0; left--) events.endEvent(scanAvroEvent(reader, events), reader.at);

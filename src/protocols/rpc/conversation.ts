@@ -65,6 +65,10 @@ export class RpcConversation implements Conversation {
     }
   }
 
+  end(): void {
+    this.#frames.close();
+  }
+
   /** The next request must wait for what this returns. */
   #serve({ events, isSingle, asksForOrder, reply }: Request): unknown {
     const intake = this.#intake;

@@ -2,6 +2,7 @@
 // a count of parts, and a length before each part.
 import { ByteWriter } from '../../../native-free/byte-writer.ts';
 import { NO_BYTES } from '../../../native-free/bytes.ts';
+import { release } from '../../../native-free/release.ts';
 import { writeInt32 } from '../../../native-free/write-integers.ts';
 import { LimitError } from '../event-collector.ts';
 
@@ -17,6 +18,8 @@ export interface Frame {
 const MAX_PARTS = 65_536;
 /** Up to this much is set aside on a length's word alone. */
 const TRUSTED_BYTES = 2 << 20;
+/** glibc maps a block of this size by itself, so it costs only the pages that are touched, and those only until it is freed. */
+const MAPPED_BYTES = 32 << 20;
 /** Memory that is joined into again and again stays in the processor's cache, and makes no garbage. */
 let spare: ByteWriter | undefined;
 
@@ -24,6 +27,14 @@ function takeSpare(): ByteWriter {
   const writer = spare ?? new ByteWriter(0);
   spare = undefined;
   return writer;
+}
+
+function giveBack(writer: ByteWriter): void {
+  if (writer.buffer.length > TRUSTED_BYTES) release(writer.buffer);
+  else {
+    writer.reset();
+    spare = writer;
+  }
 }
 
 export class FrameDecoder {
@@ -63,11 +74,26 @@ export class FrameDecoder {
       if (isLast && !this.#joined) yield* this.#finish(piece);
       else {
         this.#joined ??= takeSpare();
-        this.#joined.reserve(Math.min(TRUSTED_BYTES, piece.length + this.#bytesLeft));
+        this.#joined.reserve(this.#roomFor(piece.length));
         this.#joined.bytes(piece);
         if (isLast) yield* this.#finish(NO_BYTES);
       }
     }
+  }
+
+  /** Drops the unfinished frame. */
+  close(): void {
+    if (this.#joined) giveBack(this.#joined);
+    this.#joined = undefined;
+  }
+
+  /** A frame that has proved large grows in one step, as each step leaves garbage. */
+  #roomFor(pieceBytes: number): number {
+    const { length, buffer } = this.#joined as ByteWriter;
+    if (length + pieceBytes <= buffer.length) return pieceBytes;
+    const announced = pieceBytes + this.#bytesLeft;
+    if (length + pieceBytes <= TRUSTED_BYTES) return Math.min(TRUSTED_BYTES - length, announced);
+    return Math.max(announced, MAPPED_BYTES);
   }
 
   /** True if the word ends its frame. */
@@ -100,9 +126,7 @@ export class FrameDecoder {
     this.#wordBytes = 0;
     this.#joined = undefined;
     yield { serial: this.serial, bytes: joined?.view() ?? whole };
-    if (!joined || joined.buffer.length > TRUSTED_BYTES) return;
-    joined.reset();
-    spare = joined;
+    if (joined) giveBack(joined);
   }
 }
 

@@ -1,6 +1,7 @@
 // A conversation under `compression-type = deflate`: each direction of the connection is one zlib stream.
 import { constants, createInflate } from 'node:zlib';
 import { codeOf, messageOf } from '../../errors.ts';
+import type { BufferBudget, Holder } from '../buffer-budget.ts';
 import type { Connection, Conversation, Reply } from '../tcp-server.ts';
 
 const ZLIB_HEADER = Buffer.of(0x78, 0x9c);
@@ -17,12 +18,15 @@ function stored(reply: Reply): Reply {
 
 /** Inflates only as fast as the inner conversation reads, so a small input that expands enormously costs no memory. */
 export class Inflating implements Conversation {
+  /** They count towards `budget` instead. */
+  readonly heldBytes = 0;
   readonly #stream = createInflate({ chunkSize: PIECE_BYTES, finishFlush: constants.Z_SYNC_FLUSH });
   readonly #inner: Conversation;
   readonly #consumed: Promise<void>;
   #resume: (() => void) | undefined;
 
-  constructor(connection: Connection, greet: (connection: Connection) => Conversation) {
+  /** `budget` bounds the unfinished requests of all connections, which can grow a thousandfold within one chunk. */
+  constructor(connection: Connection, budget: BufferBudget, greet: (connection: Connection) => Conversation) {
     let hasAnswered = false;
     this.#inner = greet({
       remoteAddress: connection.remoteAddress,
@@ -34,14 +38,9 @@ export class Inflating implements Conversation {
         connection.answer(reply instanceof Promise ? (reply as Promise<Reply>).then<Reply>(stored) : stored(reply));
       },
     });
-    this.#consumed = this.#consume(connection);
+    this.#consumed = this.#consume(connection, budget);
   }
 
-  get heldBytes(): number {
-    return this.#inner.heldBytes;
-  }
-
-  /** Resolves when the chunk is inflated, so that `heldBytes` is then up to date. */
   receive(chunk: Buffer): Promise<void> | undefined {
     if (this.#stream.destroyed) return undefined;
     return new Promise((resolve) => {
@@ -55,9 +54,13 @@ export class Inflating implements Conversation {
     return this.#consumed;
   }
 
-  async #consume(connection: Connection): Promise<void> {
+  async #consume(connection: Connection, budget: BufferBudget): Promise<void> {
+    const holder: Holder = { refuse: (reason) => this.#stream.destroy(new Error(reason)) };
     try {
-      for await (const piece of this.#stream) await this.#inner.receive(piece);
+      for await (const piece of this.#stream) {
+        await this.#inner.receive(piece);
+        budget.hold(holder, this.#inner.heldBytes);
+      }
     } catch (error) {
       const isZlib = codeOf(error)?.startsWith('Z_');
       connection.refuse(
@@ -66,6 +69,8 @@ export class Inflating implements Conversation {
           : messageOf(error),
       );
     }
+    budget.hold(holder, 0);
+    await this.#inner.end?.(false);
     this.#resume?.();
   }
 }

@@ -11,10 +11,10 @@ export const listenerSettings = {
   bind: setting.string('bind', { doc: 'The host name or address to listen on.' }),
   port: setting.port('port', { doc: 'The port.' }),
   maxRequestBytes: setting.int('max-request-bytes', {
-    default: 64 << 20,
+    default: 32 << 20,
     min: 1,
     max: 128 << 20,
-    doc: 'The largest request, once it is decrypted and inflated.',
+    doc: 'The largest request, once it is decrypted and inflated. Keep `max-buffered-bytes` above it.',
   }),
   limits: connectionLimitsSetting,
   tls: serverTlsSetting,

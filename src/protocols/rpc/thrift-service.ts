@@ -54,7 +54,7 @@ export class ThriftService implements Service {
     this.#call = call;
     let hasEvents = false;
     let asksForOrder = false;
-    this.#events.from(bytes);
+    this.#events.from(bytes, bytes.length);
     reader.struct((id, type) => {
       asksForOrder ||= id === ORDER_FIELD;
       if (id !== 1 || type !== method.argument) return false;

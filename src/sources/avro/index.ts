@@ -1,4 +1,5 @@
 import { defineSource } from '../../component/source.ts';
+import { BufferBudget } from '../../protocols/buffer-budget.ts';
 import { deflateSetting, listenerSettings } from '../../protocols/rpc/settings.ts';
 import { type Connection, type Conversation, serveTcp } from '../../protocols/tcp-server.ts';
 import type { Tls } from '../../protocols/tls/settings.ts';
@@ -27,12 +28,13 @@ export default defineSource({
     const { Inflating } = await import('../../protocols/rpc/inflating.ts');
     const responder = new AvroResponder(SOURCE_PROTOCOL);
     const intake = new Intake(context, maxRequestBytes);
+    const budget = new BufferBudget(limits.maxBufferedBytes);
     const converse = (connection: Connection): Conversation =>
       new RpcConversation(new AvroService(responder, intake.events), connection, intake);
 
     async function greet(connection: Connection): Promise<Conversation> {
       if (!(await admits(rules, connection.remoteAddress))) throw new Error('ipFilterRules deny it.');
-      return deflate ? new Inflating(connection, converse) : converse(connection);
+      return deflate ? new Inflating(connection, budget, converse) : converse(connection);
     }
     return serveTcp({ bind, ports: [port], limits, tls: preferringTls12(tls), greet }, context);
   },
