@@ -61,7 +61,9 @@ describe('twitter source', { concurrency: 2 }, () => {
     await x.up();
     await site.awaitLines(30);
     await site.until(() => x.stream);
-    x.stream.response.write('{"data":{"id":"half a li');
+    const stalled = x.stream;
+    stalled.response.write('{"data":{"id":"half a li');
+    await site.until(() => x.stream !== stalled);
     await agent.logs(/X sent nothing for 1000 ms/);
     post(31, 40);
     await site.awaitLines(40);
