@@ -1,5 +1,6 @@
 // The server alone, before a channel that the test commits by itself.
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
 import { test } from 'node:test';
 import fc from 'fast-check';
 import { Log } from '#src/observe/log.js';
@@ -117,7 +118,7 @@ test('past max-buffered-bytes the largest holder is refused and the others carry
 });
 
 test('a silent connection is closed, but not one that waits for the channel', async (t) => {
-  const { port, send } = await serve(t, { idleSeconds: 0.5 });
+  const { port, send } = await serve(t, { idleSeconds: 1 });
   const waiting = await client(t, port);
   const request = await send(waiting, 'slow');
   await (await client(t, port)).whenClosed;
@@ -127,9 +128,9 @@ test('a silent connection is closed, but not one that waits for the channel', as
 });
 
 test('a one-way sender that ignores the close of its idle connection is still heard', async (t) => {
-  const { port, send } = await serve(t, { idleSeconds: 0.5 }, { oneWay: true });
+  const { port, send } = await serve(t, { idleSeconds: 1 }, { oneWay: true });
   const socket = Object.assign(await client(t, port), { allowHalfOpen: true });
-  await until(() => socket.readableEnded);
+  await once(socket, 'end');
   await send(socket, 'after the close');
 });
 
