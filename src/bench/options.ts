@@ -54,7 +54,7 @@ function endsInLineFeed(path: string): boolean {
 }
 
 /** The path of the input: the user's file where that will do, or else one made in `dir`. */
-export function prepareInput(flags: BenchFlags, dir: string): string {
+export function prepareInput(flags: Omit<BenchFlags, 'batch-size' | 'capacity'>, dir: string): string {
   if (flags.input && endsInLineFeed(flags.input)) return resolve(flags.input);
   const path = join(dir, 'input.log');
   if (flags.input) {
