@@ -23,6 +23,8 @@ export class DirectoryWatcher {
           directory,
           watcher.on('error', () => this.#drop(directory)),
         );
+        // Whatever changed between the caller's listing and now has sent no hint.
+        this.#onChange(directory, true);
       } catch {
         // Polling covers a directory that is missing, or beyond the system's limit of watches.
       }

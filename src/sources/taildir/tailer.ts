@@ -24,7 +24,7 @@ const ERROR_RETRY_MS = 2000;
 /** Without a pause, a program that logs line by line would cause a read and a put for each. */
 const GATHER_MS = 1;
 /** Directories are listed at least this often, and less often the longer it takes, so that idling stays cheap. */
-const POLL_MS = { least: 500, most: 15_000, perScanMs: 500 };
+const POLL_MS = { least: 500, most: 30_000, perScanMs: 500 };
 const HINTED_SCAN_PAUSE_PER_MS = 10;
 
 export interface TailSettings extends TrackerSettings {
@@ -61,7 +61,7 @@ export class Tailer {
     );
     this.#work = new Doorbell(context.stopping);
     this.#scanHint = new Doorbell(context.stopping);
-    this.#tracker.scan(skipToEnd);
+    this.#watcher.follow(this.#tracker.scan(skipToEnd));
   }
 
   async run(): Promise<void> {
@@ -75,13 +75,14 @@ export class Tailer {
   }
 
   async #scanDirectories(): Promise<void> {
-    while (!this.#context.stopping.aborted) {
+    for (let tookMs = 0; !this.#context.stopping.aborted; ) {
+      await this.#scanHint.wait(Math.min(POLL_MS.most, Math.max(POLL_MS.least, tookMs * POLL_MS.perScanMs)));
+      if (this.#context.stopping.aborted) return;
       const startMs = monotonicMs();
       this.#watcher.follow(this.#tracker.scan());
-      const tookMs = monotonicMs() - startMs;
+      tookMs = monotonicMs() - startMs;
       if (this.#tracker.due.size + this.#tracker.forgotten.length > 0) this.#work.ring();
       if (tookMs > 2) await this.#context.sleep(Math.min(POLL_MS.least, tookMs * HINTED_SCAN_PAUSE_PER_MS));
-      await this.#scanHint.wait(Math.min(POLL_MS.most, Math.max(POLL_MS.least, tookMs * POLL_MS.perScanMs)));
     }
   }
 
