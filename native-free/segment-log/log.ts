@@ -4,20 +4,11 @@
 // - A segment is deleted when the ledger has all its units and the checkpoint has all its cursors.
 // - After a failed sync, or any error but lack of space, every call fails. The log must be opened again.
 import { Repeater } from '../repeater.ts';
+import { Checkpoint } from './checkpoint.ts';
 import type { WriterCursors } from './cursors.ts';
 import { setAside, startsSound } from './damage.ts';
-import { type Disk, isOutOfSpace } from './disk.ts';
-import {
-  CHECKPOINT_FILE,
-  type CheckpointRecord,
-  isBefore,
-  LEDGER_FILE,
-  type LedgerRecord,
-  NO_PROGRESS,
-  type Place,
-  type Progress,
-  type Segment,
-} from './format.ts';
+import type { Disk } from './disk.ts';
+import { LEDGER_FILE, type LedgerRecord, NO_PROGRESS, type Place, type Progress, type Segment } from './format.ts';
 import { Ledger, type LedgerFacts } from './ledger.ts';
 import { lengthOf, type Range, RangeSet } from './range-set.ts';
 import type { Absence, Damage, LogView } from './reader.ts';
@@ -57,11 +48,10 @@ export class SegmentLog implements LogView {
   readonly #ledger: Ledger;
   readonly #writer: LogWriter;
   readonly #mark: SyncMark;
-  readonly #checkpointFile: SlotFile<CheckpointRecord>;
+  readonly #checkpoint: Checkpoint;
   readonly #tidying = new Repeater(() => this.#tidy());
   readonly #rejecters = new Set<(error: unknown) => void>();
   #formerDirectories: readonly string[];
-  #checkpointed: Pick<CheckpointRecord, 'synced' | 'progress'> | undefined;
   #wantsCheckpoint = false;
   #failed: { error: unknown } | undefined;
 
@@ -69,7 +59,8 @@ export class SegmentLog implements LogView {
   static async open(disk: Disk, found: Survey, options: LogOptions): Promise<SegmentLog> {
     const recovered = await recover(disk, found, options.onRecovering);
     const { tail } = recovered;
-    if (tail?.hasStrays) await setAside(disk, tail.segment, tail.keptBytes, Number.POSITIVE_INFINITY);
+    const keptAt = tail?.hasStrays && (await setAside(disk, tail.segment, tail.keptBytes, Number.POSITIVE_INFINITY));
+    if (keptAt) found.warnings.push(`What followed a torn write, and was not acknowledged, is set aside in ${keptAt}.`);
     const directories = new Set([options.checkpointDirectory, ...options.dataDirectories, ...found.former]);
     // The last process may have died before it synced a file that it made, renamed or removed.
     await Promise.all([
@@ -97,7 +88,7 @@ export class SegmentLog implements LogView {
     this.#id = found.id ?? options.newId;
     this.#options = options;
     this.#formerDirectories = found.former;
-    this.#checkpointFile = new SlotFile(disk, options.checkpointDirectory, CHECKPOINT_FILE);
+    this.#checkpoint = new Checkpoint(disk, options.checkpointDirectory, options.onCheckpoint);
     const ledgerFile = new SlotFile<LedgerRecord>(disk, home, LEDGER_FILE);
     this.#ledger = new Ledger(ledgerFile, recovered.progress, recovered.readerCursors, () => this.#facts(home));
     this.#writer = new LogWriter(disk, this.#id, this.synced, options, {
@@ -236,7 +227,7 @@ export class SegmentLog implements LogView {
     await this.#writer.close();
     await this.#ledger.close();
     await Promise.allSettled([this.#tidying.finished]);
-    this.#checkpointFile.close();
+    this.#checkpoint.close();
     this.#mark.close();
   }
 
@@ -285,21 +276,10 @@ export class SegmentLog implements LogView {
     if (spent.length > 0 && this.isFull) this.retry();
   }
 
-  /** `progress` must be synced in the ledger. */
-  async #writeCheckpoint(progress: Progress): Promise<void> {
+  #writeCheckpoint(progress: Progress): Promise<void> {
     this.#wantsCheckpoint = false;
-    const last = this.#checkpointed;
-    if (last?.progress === progress && !isBefore(last.synced, this.synced)) return;
     const facts = this.#facts(this.#options.checkpointDirectory);
-    try {
-      await this.#checkpointFile.save({ ...facts, progress, writerCursors: this.writerCursors.toArray() });
-      this.#checkpointed = { synced: facts.synced, progress };
-      this.#options.onCheckpoint?.();
-    } catch (error) {
-      // It needs space only if it has outgrown or lost its file, and then getting rid of segments matters more.
-      const isNeeded = !last && !this.#checkpointFile.record && this.segments.length === 0;
-      if (!isOutOfSpace(error) || !this.#checkpointFile.isUnharmed || isNeeded) throw error;
-      this.#options.onCheckpoint?.(error);
-    }
+    const writerCursors = this.writerCursors.toArray();
+    return this.#checkpoint.save({ ...facts, progress, writerCursors }, this.segments.length > 0);
   }
 }

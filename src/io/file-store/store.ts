@@ -48,7 +48,6 @@ export class FileStore implements ChannelStore {
     const locks = new DirectoryLocks();
     try {
       const found = await lockAndSurvey(location, locks);
-      for (const warning of found.warnings) log.warn(warning);
       for (const former of found.directories.slice(location.dataDirectories.length)) {
         log.info(`${former} is no longer among the dataDirs. It is used until its events are delivered.`);
       }
@@ -65,6 +64,7 @@ export class FileStore implements ChannelStore {
           if (error) log.sparingly('warn', 'checkpoint', `The checkpoint cannot be written: ${messageOf(error)}`);
         },
       });
+      for (const warning of found.warnings) log.warn(warning);
       return new FileStore(disk, segmentLog, locks, cutOver, settings, context);
     } catch (error) {
       locks.release();

@@ -1,0 +1,36 @@
+import { type Disk, isOutOfSpace } from './disk.ts';
+import { CHECKPOINT_FILE, type CheckpointRecord, isBefore } from './format.ts';
+import { SlotFile } from './slot-file.ts';
+
+/** Saves where recovery can start reading, with the writers' cursors there. */
+export class Checkpoint {
+  readonly #file: SlotFile<CheckpointRecord>;
+  readonly #onSaved: ((error?: unknown) => void) | undefined;
+  #last: Pick<CheckpointRecord, 'synced' | 'progress'> | undefined;
+
+  constructor(disk: Disk, directory: string, onSaved: ((error?: unknown) => void) | undefined) {
+    this.#file = new SlotFile(disk, directory, CHECKPOINT_FILE);
+    this.#onSaved = onSaved;
+  }
+
+  /** Does nothing if there is no news. The record's `progress` must be synced in the ledger. */
+  async save(record: CheckpointRecord, hasSegments: boolean): Promise<void> {
+    const last = this.#last;
+    const { synced, progress } = record;
+    if (last?.progress === progress && !isBefore(last.synced, synced)) return;
+    try {
+      await this.#file.save(record);
+      this.#last = { synced, progress };
+      this.#onSaved?.();
+    } catch (error) {
+      // It needs space only if it has outgrown or lost its file, and then getting rid of segments matters more.
+      const isNeeded = !last && !this.#file.record && !hasSegments;
+      if (!isOutOfSpace(error) || !this.#file.isUnharmed || isNeeded) throw error;
+      this.#onSaved?.(error);
+    }
+  }
+
+  close(): void {
+    this.#file.close();
+  }
+}
