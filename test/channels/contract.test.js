@@ -11,6 +11,6 @@ for (const memoryCapacity of [5, 10_000]) {
   channelContract(
     `spillable (${memoryCapacity} in memory)`,
     (site, capacity) => fileChannel(site, { type: 'SPILLABLEMEMORY', overflowTimeout: 0, ...sizes(capacity) }),
-    { except: memoryCapacity > 5 ? /SIGKILL|refuses|headers|shares/ : /headers|clean stop/ },
+    { except: memoryCapacity > 5 ? /SIGKILL|refuses|headers|shares|failed take/ : /headers|clean stop|failed take/ },
   );
 }

@@ -90,8 +90,12 @@ siteTests("the cut-over from Flume's file channel", {
     assert.match(output, /1 queued event\(s\) are damaged/);
   },
 
-  async 'is refused while a log is missing'(site) {
+  async 'is refused while Flume runs or a log is missing'(site) {
     unpack(site, 'clean-stop');
+    const lock = fs.openSync(site.path('checkpoint/in_use.lock'), 'w');
+    const early = site.launch(draining(fileChannel(site), site.fileRoll()));
+    assert.equal(await early.exited.finally(() => fs.closeSync(lock)), 1);
+    assert.match(early.log, /in use by Flume/);
     site.rename('data/log-1', 'elsewhere');
     const agent = site.launch(draining(fileChannel(site), site.fileRoll()));
     assert.equal(await agent.exited, 1);

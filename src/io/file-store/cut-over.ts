@@ -11,7 +11,7 @@ import type { SourceCursor } from '../../component/source.ts';
 import { messageOf } from '../../errors.ts';
 import type { Batch } from '../../event/batch.ts';
 import { BatchBuilder } from '../../event/builder.ts';
-import { flumeLogsIn, isLockedByFlume } from '../flume-channel/files.ts';
+import { flumeLogsIn, isUsedByFlume } from '../flume-channel/files.ts';
 import type { FlumeQueue } from '../flume-channel/queue.ts';
 
 /** The name under which the log keeps the cursor. No source can have it, because of the blank. */
@@ -60,14 +60,15 @@ export class CutOver {
   /** Undefined if there is nothing to take over. Throws if there is and that cannot be done. */
   static async find(location: Location, warn: (message: string) => void): Promise<CutOver | undefined> {
     const { checkpointDirectory, dataDirectories } = location;
-    const inUse = [checkpointDirectory, ...dataDirectories].find(isLockedByFlume);
-    if (inUse) throw new Error(`${inUse} is locked: it is in use by Flume, which must be stopped first`);
     const logs = flumeLogsIn(dataDirectories);
     if (logs.length === 0) return undefined;
     const fingerprint = crc32(logs.map(({ id, size, modifiedMs }) => `${id} ${size} ${modifiedMs}`).join());
     const markerPaths = dataDirectories.map((directory) => join(directory, MARKER_FILE));
     const markers = markerPaths.flatMap((path) => readMarker(path) ?? []);
     if (markers.some((marker) => marker.fingerprint === fingerprint)) return undefined;
+    if (isUsedByFlume(checkpointDirectory)) {
+      throw new Error(`${checkpointDirectory} is in use by Flume, which must be stopped first`);
+    }
     const afterOrder = Math.max(0, ...markers.map(({ order }) => order));
     const { FlumeQueue } = await import('../flume-channel/queue.ts');
     try {

@@ -1,6 +1,7 @@
 // Finds what Flume left in a channel's directories. It is cheap, since every start asks.
-import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { OpenWriters } from '../open-writers.ts';
 
 export interface FlumeLogFile {
   readonly id: number;
@@ -20,12 +21,8 @@ export function flumeLogsIn(directories: readonly string[]): FlumeLogFile[] {
   return logs.sort((a, b) => a.id - b.id);
 }
 
-/** Flume's lock is of a kind that Node cannot test, but Linux lists it. */
-export function isLockedByFlume(directory: string): boolean {
-  const stats = statSync(join(directory, 'in_use.lock'), { bigint: true, throwIfNoEntry: false });
-  if (!stats || !existsSync('/proc/locks')) return false;
-  const { dev, ino } = stats;
-  const hex = (number: bigint): string => number.toString(16).padStart(2, '0');
-  const device = `${hex((dev >> 8n) & 0xfffn)}:${hex((dev & 0xffn) | ((dev >> 12n) & 0xfff00n))}`;
-  return readFileSync('/proc/locks', 'utf8').includes(` ${device}:${ino} `);
+/** Flume loses its lock at once, by closing a second descriptor of the file, but it keeps the first one open. */
+export function isUsedByFlume(directory: string): boolean {
+  const lock = join(directory, 'in_use.lock');
+  return existsSync(lock) && new OpenWriters(lock).mayBeWriting(lock, 0);
 }

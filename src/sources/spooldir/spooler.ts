@@ -9,7 +9,7 @@ import { EMPTY_BATCH } from '../../event/batch.ts';
 import type { CursorJournal } from '../../io/cursor-journal.ts';
 import { DirectoryWatcher } from '../../io/directory-watcher.ts';
 import { tailAt } from '../../io/fingerprint.ts';
-import { OpenWriters } from './open-writers.ts';
+import { OpenWriters } from '../../io/open-writers.ts';
 import { type Candidate, Spool, type SpoolSettings } from './spool.ts';
 import { type Mark, positionAfter, resume } from './spooled-file.ts';
 
