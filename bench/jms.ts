@@ -7,7 +7,7 @@ import { pathToFileURL } from 'node:url';
 import { inScratch } from '../src/bench/scratch.ts';
 import { LINE_BYTES, raceToFile, withServer } from './brokers/support.ts';
 
-const EVENTS = 50_000;
+const EVENTS = 30_000;
 const FIRST = 100_000;
 const PADDING = 'x'.repeat(LINE_BYTES - `line ${FIRST}`.length);
 const QUEUE = { type: 'jms', destinationType: 'queue', destinationName: 'bench' };

@@ -20,10 +20,14 @@ export async function withServer(
   const script = (command: string): string =>
     execFileSync(`test/services/${name}.sh`, [command, join(dir, name)], { encoding: 'utf8' });
   const lines = script('start').trim().split('\n');
+  const stop = (): void => void script('stop');
+  // Also on Ctrl-C, and before the scratch directory with the pid files goes.
+  process.prependOnceListener('exit', stop);
   try {
     await work(Object.fromEntries(lines.map((line) => line.split('='))));
   } finally {
-    script('stop');
+    process.off('exit', stop);
+    stop();
   }
 }
 

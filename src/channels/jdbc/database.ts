@@ -5,6 +5,8 @@ export type Row = Readonly<Record<string, unknown>>;
 export interface Database {
   /** The column type for bytes. */
   readonly blobType: string;
+  /** Run once the tables exist. */
+  readonly tuning?: string;
   /** Values fill `$1`, `$2` and so on, which must first appear in that order. */
   query(sql: string, values?: readonly SqlValue[]): Promise<readonly Row[]>;
   close(): Promise<void>;

@@ -17,6 +17,14 @@ const SESSION = `
   SET lock_timeout = 3000;
   SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3;`;
 
+/** The server would spend most of its time compressing rows that are soon deleted. */
+const UNCOMPRESSED = `
+  DO $$ BEGIN
+    IF (SELECT attstorage FROM pg_attribute WHERE attrelid = 'millrace_batch'::regclass AND attname = 'batch') <> 'e' THEN
+      ALTER TABLE millrace_batch ALTER batch SET STORAGE EXTERNAL;
+    END IF;
+  END $$`;
+
 async function tlsOf({ sslMode, rootCertificate: path }: PostgresLocation): Promise<ConnectionOptions | false> {
   if (sslMode === 'disable') return false;
   const trustAll = sslMode === 'prefer' || (sslMode === 'require' && !path);
@@ -70,6 +78,7 @@ export async function openPostgres(location: PostgresLocation, channel: string):
   }
   return {
     blobType: 'BYTEA',
+    tuning: UNCOMPRESSED,
     query: async (sql, values) => (await client.query(sql, values && [...values])).rows,
     close: () => client.end(),
   };

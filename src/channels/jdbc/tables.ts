@@ -58,6 +58,7 @@ export class Tables {
       // Of two channels that create a table at the same moment, PostgreSQL fails one.
       await create().catch(create);
     }
+    if (this.database.tuning) await this.database.query(this.database.tuning);
   }
 
   /** Marks the channel as `owner`'s and sums it up. */
