@@ -37,6 +37,14 @@ async function reload(agent: Agent, writer: LogWriter, log: Log): Promise<void> 
   log.error('The edit is not applied; the old config stays in force.');
 }
 
+/**
+ * Batches leave almost nothing alive, so waking helper threads for each young collection costs more than the work.
+ * This waits for the start, as a thread that boots after a flag has changed cannot use Node's cached code.
+ */
+async function collectOnOwnThreads(): Promise<void> {
+  (await import('node:v8')).setFlagsFromString('--no-parallel-scavenge');
+}
+
 /** Runs an agent until it is terminated, and returns the exit status. */
 export async function runAgent(launch: Launch, options: RunOptions): Promise<number> {
   const { earlyThreads, terminated, followsConfig } = options;
@@ -60,7 +68,10 @@ export async function runAgent(launch: Launch, options: RunOptions): Promise<num
     };
     // A port that cannot be used stops the agent before it has moved anything. Otherwise the first events go first.
     if (launch.properties['flume.monitoring.type']) await observe();
-    const started = agent.start().then(async () => (await observe()).keepHistory());
+    const started = agent
+      .start()
+      .then(collectOnOwnThreads)
+      .then(async () => (await observe()).keepHistory());
     let reloaded = started.catch(() => {});
     const reloadNext = (): void => {
       reloaded = reloaded.then(() => reload(agent, writer, log));
