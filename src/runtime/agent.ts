@@ -10,6 +10,7 @@ import type { Thread } from './thread.ts';
 
 /** A component that ran this long before failing starts again without a pause. */
 const HEALTHY_MS = 30_000;
+const CLOSE_MS = 4000;
 
 /** The supervisor: starts a topology, restarts what fails, applies edits and stops in order, one change at a time. */
 export class Agent {
@@ -63,6 +64,7 @@ export class Agent {
       this.#isReloading = true;
       return reload(this.#deployment, next).finally(() => {
         this.#isReloading = false;
+        for (const [source, settled] of this.#deployment.lingering) void settled.then(() => this.#succeed(source));
         this.#scheduleRepair();
       });
     });
@@ -100,17 +102,28 @@ export class Agent {
     void this.#change(takeDown);
   }
 
+  /** Replaces a lingering source whose events have become safe. */
+  #succeed(source: Component): Promise<void> {
+    return this.#change(async () => {
+      if (this.#stopped || !this.#deployment.lingering.has(source)) return;
+      await this.#deployment.close([source], monotonicMs() + CLOSE_MS);
+      this.#deployment.log.info(`The wait of the source ${source.node.name} is over.`);
+      await this.#repair();
+    });
+  }
+
+  async #repair(): Promise<void> {
+    if (this.#stopped) return;
+    for (const cause of (await this.#deployment.startMissing()).values())
+      this.#deployment.log.sparingly('error', cause, cause);
+    this.#scheduleRepair();
+  }
+
   #scheduleRepair(): void {
-    const failures = this.components.filter(({ thread }) => !thread).map((component) => component.failures);
+    const failures = this.#deployment.missing().map((component) => component.failures);
     clearTimeout(this.#repairTimer);
     if (this.#stopped || failures.length === 0) return;
-    const repair = async (): Promise<void> => {
-      if (this.#stopped) return;
-      for (const cause of (await this.#deployment.startMissing()).values())
-        this.#deployment.log.sparingly('error', cause, cause);
-      this.#scheduleRepair();
-    };
-    this.#repairTimer = setTimeout(() => this.#change(repair), backoffMs(Math.max(1, ...failures)));
+    this.#repairTimer = setTimeout(() => this.#change(() => this.#repair()), backoffMs(Math.max(1, ...failures)));
   }
 
   async #shutDown(deadlineMs: number): Promise<void> {
@@ -123,7 +136,7 @@ export class Agent {
       await deployment.stop(withRole(this.components, role), deadlineMs);
       await deployment.close(withRole(this.components, role), deadlineMs);
     }
-    await deployment.close(sources, deadlineMs);
+    await deployment.close([...new Set([...sources, ...deployment.lingering.keys()])], deadlineMs);
     await deployment.endIdleThreads();
     for (const channel of channels) await deployment.dispose(channel);
     deployment.log.info('Stopped.');

@@ -6,8 +6,8 @@ import { MAX_LIMIT, PAGE_BYTES, type RingMemory } from '../../native-free/ring/l
 import { Ring } from '../../native-free/ring/ring.ts';
 import { TrackingProducer } from '../../native-free/ring/tracking-producer.ts';
 import type { ChannelNode } from '../config/topology.ts';
-import { pack } from '../event/pack.ts';
-import { BatchRecord, ClaimReader, publishWhenRoom } from './batch-ring.ts';
+import { pack, unpack } from '../event/pack.ts';
+import { BatchRecord, ClaimReader, publishWhenRoom, REPLAYABLE } from './batch-ring.ts';
 import type { PutNote } from './channel-writer.ts';
 import { LiveChannel } from './live-channel.ts';
 
@@ -28,6 +28,14 @@ export function successorOf(old: LiveChannel, node: ChannelNode): LiveChannel {
   return successor;
 }
 
+/** A record that its source waits for must stay one, or a spillable store would call it safe while it is in memory. */
+function movedNote(note: Buffer, from: ChannelNode, to: ChannelNode): Uint8Array {
+  if (from.stored === to.stored && (!to.stored || from.spec.type === to.spec.type)) return note;
+  const hasCursor = from.stored ? unpack<PutNote>(note).length > 1 : note.equals(REPLAYABLE);
+  if (to.stored) return pack((hasCursor ? ['', '', null] : ['']) satisfies PutNote);
+  return hasCursor ? REPLAYABLE : NO_BYTES;
+}
+
 /**
  * Nothing else may use the old rings by now. Their records are committed only as the copies are done, so a source
  * that waits for them still learns when its events are safe.
@@ -36,15 +44,14 @@ export async function moveBacklog(old: LiveChannel, successor: LiveChannel): Pro
   const consumer = new Consumer(old.puts);
   const producer = new TrackingProducer(new Ring(unlimited(successor.link.puts)));
   const reader = new ClaimReader();
-  const [from, to] = [old.link.node, successor.link.node];
-  const plainNote = to.stored ? pack([''] satisfies PutNote) : NO_BYTES;
-  const noteOf = ({ record }: Claim): Uint8Array =>
-    from.spec.type === to.spec.type && record.publishedAtMs > old.releasedAtMs ? record.note : plainNote;
   const take = (): Claim[] => consumer.take(Number.POSITIVE_INFINITY, STEP_BYTES);
   let done: Promise<void> = Promise.resolve();
   for (let claims = take(); claims.length > 0; claims = take()) {
     for (const claim of claims) {
-      const sequence = await publishWhenRoom(producer, new BatchRecord(reader.read(claim), noteOf(claim)));
+      const sequence = await publishWhenRoom(
+        producer,
+        new BatchRecord(reader.read(claim), movedNote(claim.record.note, old.link.node, successor.link.node)),
+      );
       done = producer.whenDone(sequence as number).then(() => consumer.commit([claim]));
     }
     await nextTurn();

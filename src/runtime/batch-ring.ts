@@ -6,6 +6,8 @@ import { BatchEncoding, decodeBatch } from '../event/encoding.ts';
 
 /** The note of a record in a memory channel whose source can read it again. */
 export const REPLAYABLE: Uint8Array = Uint8Array.of(1);
+/** What that note becomes once the source has kept the record's events as dead letters instead. */
+export const KEPT: Uint8Array = Uint8Array.of(2);
 
 export class BatchRecord implements RecordShape {
   readonly units: number;

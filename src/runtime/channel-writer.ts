@@ -1,13 +1,14 @@
 import { NO_BYTES } from '../../native-free/bytes.ts';
-import { Control } from '../../native-free/ring/layout.ts';
+import { Control, HEADER_BYTES, Header, Status } from '../../native-free/ring/layout.ts';
 import { Ring } from '../../native-free/ring/ring.ts';
 import { TrackingProducer } from '../../native-free/ring/tracking-producer.ts';
 import type { SourceCursor } from '../component/source.ts';
 import type { ChannelLimits } from '../config/topology.ts';
 import type { Batch } from '../event/batch.ts';
+import { decodeBatch } from '../event/encoding.ts';
 import { pack } from '../event/pack.ts';
 import type { Counter, Meter } from '../observe/meter.ts';
-import { BatchRecord, REPLAYABLE } from './batch-ring.ts';
+import { BatchRecord, KEPT, REPLAYABLE } from './batch-ring.ts';
 import type { ChannelLink } from './plan.ts';
 
 /** The note of a record on its way to a store. */
@@ -30,6 +31,8 @@ export class ChannelWriter {
   readonly #plainNote: Uint8Array;
   /** Those of earlier links, while their records are not done. */
   readonly #formerProducers = new Set<TrackingProducer>();
+  /** The records that hold the source's position back. */
+  readonly #awaited = new Set<{ ring: Ring; sequence: number }>();
 
   constructor({ node, puts }: ChannelLink, source: string, meter: Meter) {
     this.name = node.name;
@@ -56,9 +59,43 @@ export class ChannelWriter {
     former.ring.space.raise();
   }
 
-  /** Lets all that was put count as done. Nothing may be put afterwards. */
-  release(): void {
-    for (const producer of [...this.#formerProducers, this.producer]) producer.endWaits();
+  get isAwaited(): boolean {
+    return this.#awaited.size > 0;
+  }
+
+  /** Resolves when the source may move its position past the record that it has just published. */
+  async whenSafe(sequence: number): Promise<void> {
+    const record = { ring: this.producer.ring, sequence };
+    this.#awaited.add(record);
+    await this.producer.whenDone(sequence);
+    this.#awaited.delete(record);
+  }
+
+  /** Has `keep` make durable what is not safe yet, which then counts as safe. Nothing may be put afterwards. */
+  abandon(keep: (batch: Batch) => void): void {
+    for (const { ring, sequence } of this.#awaited) {
+      if (ring.statusOf(sequence) === Status.done) continue;
+      // Only this thread reclaims the record, so it can be read even while a sink holds it.
+      const header = ring.recordOf(sequence);
+      const start = header * 4 + HEADER_BYTES;
+      const end = start + ring.arenaWords[header + Header.payloadBytes];
+      keep(decodeBatch(ring.arena.subarray(start, end)).slice(ring.arenaWords[header + Header.doneUnits]));
+      if (!this.stored) ring.arena.set(KEPT, end);
+    }
+    for (const producer of this.#producers) producer.endWaits();
+  }
+
+  /** What is done after this no longer counts as safe: it may have been dropped, to be read again. */
+  close(): void {
+    for (const producer of this.#producers) {
+      producer.close();
+      producer.ring.space.raise();
+    }
+    this.#formerProducers.clear();
+  }
+
+  get #producers(): TrackingProducer[] {
+    return [...this.#formerProducers, this.producer];
   }
 
   record(batch: Batch, cursor: SourceCursor | undefined): BatchRecord {

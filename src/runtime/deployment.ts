@@ -24,6 +24,11 @@ export class Deployment {
   topology: Topology;
   components: Component[];
   readonly channels = new Map<string, LiveChannel>();
+  /**
+   * Sources that a reload has stopped, but not closed, because their events are not safe yet. Each promise resolves
+   * when there is no more to wait for. A successor that started earlier would read those events again.
+   */
+  readonly lingering = new Map<Component, Promise<void>>();
   /** Who gets the events of each tap, by its id. */
   readonly taps = new Map<number, (events: TappedEvent[]) => void>();
   readonly log: Log;
@@ -53,7 +58,13 @@ export class Deployment {
     return this.components.filter((component) => channelsOf(component).includes(channel));
   }
 
-  /** Starts what is down, each component after its stores. Returns why each that is still down could not start. */
+  /** What is down and need not wait for a lingering source. */
+  missing(): Component[] {
+    const lingering = [...this.lingering.keys()];
+    return this.components.filter(({ role, node, thread }) => !thread && !namesake(lingering, role, node.name));
+  }
+
+  /** Starts what is missing, each component after its stores. Returns why each that is still down could not start. */
   async startMissing(): Promise<Map<Component, string>> {
     const causes = new Map<Component, string>();
     const starts = new Map<Component | undefined, Promise<boolean>>();
@@ -78,7 +89,7 @@ export class Deployment {
       this.#unplace(component);
       return false;
     };
-    for (const component of this.components) if (!component.thread) starts.set(component, start(component));
+    for (const component of this.missing()) starts.set(component, start(component));
     await Promise.all(starts.values());
     await this.endIdleThreads();
     return causes;
@@ -108,9 +119,10 @@ export class Deployment {
 
   /** What a failed store's rings hold cannot be squared with its log, so all that use it start as after a crash. */
   async resetChannel(store: Component, node: ChannelNode): Promise<void> {
-    const threads = [store, ...this.usersOf(node.name)].flatMap(({ thread }) => thread ?? []);
-    for (const component of this.components)
-      if (component.thread && threads.includes(component.thread)) this.#unplace(component);
+    const all = [...this.components, ...this.lingering.keys()];
+    const users = all.filter((component) => channelsOf(component).includes(node.name));
+    const threads = [store, ...users].flatMap(({ thread }) => thread ?? []);
+    for (const component of all) if (component.thread && threads.includes(component.thread)) this.#unplace(component);
     await this.#end(threads);
     this.channels.set(node.name, new LiveChannel(node));
   }
@@ -142,6 +154,7 @@ export class Deployment {
   #unplace(component: Component): void {
     if (component.thread) this.#threads.release(component.thread);
     component.thread = component.startedAt = undefined;
+    this.lingering.delete(component);
   }
 
   #listenerFor(thread: Thread): ThreadListener {

@@ -31,8 +31,10 @@ export function editBetween(old: Topology, next: Topology): Edit {
     return earlier && (storeIsAffected || !isDeepStrictEqual(earlier, node));
   });
   const isChanged = (channel: string): boolean => changedChannels.some(({ name }) => name === channel);
-  const changesType = (name: string): boolean =>
-    channelNamed(old, name)?.spec.type !== channelNamed(next, name)?.spec.type;
+  const changesType = (name: string): boolean => {
+    const [was, is] = [channelNamed(old, name), channelNamed(next, name)];
+    return was?.spec.type !== is?.spec.type || was?.stored !== is?.stored;
+  };
 
   const isEdited = (placement: Placement, others: Placement[]): boolean => {
     const { role, node } = placement;

@@ -1,7 +1,7 @@
 import { Consumer } from '../../native-free/ring/consumer.ts';
 import type { Topology } from '../config/topology.ts';
 import type { Log } from '../observe/log.ts';
-import { ClaimReader } from './batch-ring.ts';
+import { ClaimReader, REPLAYABLE } from './batch-ring.ts';
 import { DeadLetterFiles } from './dead-letters.ts';
 import type { LiveChannel } from './live-channel.ts';
 
@@ -9,11 +9,7 @@ const TAKE_EVENTS = 50_000;
 const TAKE_BYTES = 8 << 20;
 
 /** Says what a memory channel still holds at the end, and keeps the events that no source can read again. */
-export function saveLeftovers(
-  { link: { node }, puts, releasedAtMs }: LiveChannel,
-  { launch, settings }: Topology,
-  log: Log,
-): void {
+export function saveLeftovers({ link: { node }, puts }: LiveChannel, { launch, settings }: Topology, log: Log): void {
   log.warn(`${puts.occupancy} events were left in the channel ${node.name}.`);
   const files = new DeadLetterFiles(settings.deadLetterDir, launch.agentName, node.name);
   const consumer = new Consumer(puts);
@@ -26,8 +22,8 @@ export function saveLeftovers(
     claims = consumer.take(TAKE_EVENTS, TAKE_BYTES)
   ) {
     const events = claims.flatMap((claim) => {
-      if (claim.record.note.length === 0 || claim.record.publishedAtMs <= releasedAtMs) return [...reader.read(claim)];
-      replayable += claim.to - claim.from;
+      if (claim.record.note.length === 0) return [...reader.read(claim)];
+      if (claim.record.note.equals(REPLAYABLE)) replayable += claim.to - claim.from;
       return [];
     });
     if (events.length > 0) files.write(events.map((event) => ({ event, reason: 'left in the channel at shutdown' })));

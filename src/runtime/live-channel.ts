@@ -14,8 +14,6 @@ export class LiveChannel {
   readonly link: ChannelLink;
   /** Its occupancy is the channel's size. */
   readonly puts: Ring;
-  /** Sources will not read again what they put before this time: a reload has moved their positions on. */
-  releasedAtMs = 0;
   readonly #rings: Ring[];
   #sweepTimer: NodeJS.Timeout | undefined;
 

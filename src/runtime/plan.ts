@@ -57,11 +57,13 @@ export interface Runner {
 export interface SourceRunner extends Runner {
   /** Goes on putting to the same channels, through these rings. */
   relink(links: readonly ChannelLink[]): void;
+  /** For a stopped source. Refuses further puts, and resolves when its position has passed all that it has put. */
+  settle(): Promise<void>;
   /**
-   * For a stopped source that gets a successor, which must not read the same events again. After `patienceMs`, what
-   * is still in a memory channel counts as safe. Resolves to the names of those channels.
+   * For a source that is settling. What it waits for in other channels than these becomes dead letters.
+   * Resolves to the channels that it still waits for.
    */
-  handOver(patienceMs: number): Promise<string[]>;
+  narrowTo(channels: readonly string[]): Promise<string[]>;
 }
 
 /** What the supervisor can ask of a worker. A worker's components share a role, so their names are unique. */
@@ -72,7 +74,8 @@ export interface WorkerCalls {
   stop(name: string): Promise<void>;
   close(name: string): Promise<void>;
   relink(source: string, links: readonly ChannelLink[]): void;
-  handOver(source: string, patienceMs: number): Promise<string[]>;
+  settle(source: string): Promise<void>;
+  narrowTo(source: string, channels: readonly string[]): Promise<string[]>;
   /** Replaces the tap with that id. What it catches goes to `SupervisorCalls.tapped`. */
   tap(request: TapRequest): void;
   /** The operating system's id of the thread, where there is /proc. */

@@ -1,8 +1,8 @@
 // Turns a running deployment into that of an edited config.
 import { isDeepStrictEqual } from 'node:util';
 import { monotonicMs } from '../../native-free/clock.ts';
-import type { ChannelNode, Topology } from '../config/topology.ts';
-import { UserError } from '../errors.ts';
+import type { ChannelNode, SourceNode, Topology } from '../config/topology.ts';
+import { messageOf, UserError } from '../errors.ts';
 import { Meter } from '../observe/meter.ts';
 import { moveBacklog, successorOf, unlimited } from './backlog-move.ts';
 import { type Component, channelsOf, namesake, placementsOf, withRole } from './component.ts';
@@ -24,6 +24,7 @@ async function relink({ thread, node }: Component, links: readonly ChannelLink[]
   await thread?.calls.call('relink', node.name, links).catch(() => {});
 }
 
+/** One whose events do not become safe in a moment is left to linger. */
 async function endSource(deployment: Deployment, source: Component): Promise<void> {
   const links = deployment.linksOf(source);
   const stopped = deployment.stop([source], after(STEP_MS));
@@ -33,11 +34,34 @@ async function endSource(deployment: Deployment, source: Component): Promise<voi
     links.map((link) => ({ ...link, puts: unlimited(link.puts) })),
   );
   await stopped;
-  const handOver = source.thread?.calls.call('handOver', source.node.name, DRAIN_MS).then((channels) => {
-    for (const name of channels) deployment.channel(name).releasedAtMs = monotonicMs();
-  });
-  if (handOver) await finishesBy(handOver, after(DRAIN_MS + STEP_MS));
-  await deployment.close([source], after(STEP_MS));
+  // After a failure, it is closed at the position that was safe.
+  const settled = Promise.resolve(source.thread?.calls.call('settle', source.node.name)).catch(() => {});
+  const patienceMs = links.every(({ node }) => node.stored) ? STEP_MS : DRAIN_MS;
+  if (await finishesBy(settled, after(patienceMs))) await deployment.close([source], after(STEP_MS));
+  else deployment.lingering.set(source, settled);
+}
+
+/** The source that will go on from this one's position. */
+function heirOf({ node }: Component, { sources }: Topology): SourceNode | undefined {
+  return sources.find(({ name, spec }) => name === node.name && spec.type === node.spec.type);
+}
+
+/** Frees a lingering source from the channels that its heir lacks, and says what it still waits for. */
+async function narrowWait(deployment: Deployment, source: Component): Promise<void> {
+  const { name } = source.node;
+  const { log, topology } = deployment;
+  const answer = source.thread?.calls.call('narrowTo', name, heirOf(source, topology)?.channels ?? []);
+  try {
+    if (answer && !(await finishesBy(answer, after(STEP_MS)))) throw new Error('it does not answer');
+    const channels = (await answer) ?? [];
+    if (channels.length > 0)
+      log.warn(
+        `The source ${name} restarts once the events that it put in ${channels.join(', ')} are delivered or stored.`,
+      );
+  } catch (error) {
+    log.warn(`The source ${name} restarts at its last safe position, and may repeat events: ${messageOf(error)}`);
+    await deployment.close([source], after(STEP_MS));
+  }
 }
 
 async function end(deployment: Deployment, components: readonly Component[]): Promise<void> {
@@ -54,6 +78,8 @@ async function replaceChannel(deployment: Deployment, node: ChannelNode): Promis
   await Promise.all(withRole(deployment.usersOf(node.name), 'source').map((source) => relink(source, linksOf(source))));
   const store = namesake(deployment.components, 'channel', node.name);
   if (store) await end(deployment, [store]);
+  // A store that was refusing puts still holds them, until its thread ends.
+  if (store && old.puts.units > 0) await deployment.endIdleThreads();
   const [was, is] = [old.link.node, node].map(({ spec }) => [spec.type, spec.settings.dataDirs]);
   const stored = old.puts.occupancy - old.puts.units;
   if (store && stored > 0 && !isDeepStrictEqual(was, is))
@@ -84,6 +110,8 @@ async function apply(deployment: Deployment, next: Topology, removed: Map<string
   await end(deployment, withRole(ending, 'sink'));
   for (const node of edit.changedChannels) await replaceChannel(deployment, node);
   await end(deployment, withRole(ending, 'channel'));
+  const heirless = [...deployment.lingering.keys()].filter((source) => !heirOf(source, next));
+  await deployment.close(heirless, after(STEP_MS));
 
   for (const channel of leaving) {
     removed.set(channel.link.node.name, channel);
@@ -105,6 +133,8 @@ export async function reload(deployment: Deployment, next: Topology): Promise<st
   const removed = new Map<string, LiveChannel>();
   const causes = await apply(deployment, next, removed);
   if (causes.length > 0) await apply(deployment, old, removed);
+  // Disposing drops the events that a source can read again, which one that still waited would take for delivery.
+  await Promise.all([...deployment.lingering.keys()].map((source) => narrowWait(deployment, source)));
   for (const channel of removed.values()) await deployment.dispose(channel);
   if (causes.length > 0) throw new UserError(causes.join('\n'));
   return editBetween(old, next).summary;

@@ -7,7 +7,7 @@ import { cloneBatch } from '../event/encoding.ts';
 import type { Counter } from '../observe/meter.ts';
 import type { ChannelWriter } from './channel-writer.ts';
 import type { FanOut, Published, Share } from './fan-out.ts';
-import { changesSoon, finishesBy, Turn } from './pace.ts';
+import { changesSoon, Turn } from './pace.ts';
 
 /**
  * A source that pulls lets its sinks catch up once it is this far ahead, so that memory stays small while they are
@@ -17,7 +17,6 @@ const LEAD_BYTES = 4 << 20;
 const CATCH_UP_MS = 25;
 /** How often a sender that waits for a store's sync looks whether the store has started refusing. */
 const REFUSAL_CHECK_MS = 250;
-const STORE_PATIENCE_MS = 3000;
 
 interface Job {
   readonly mode: 'put' | 'send' | 'offer';
@@ -84,23 +83,32 @@ export class SourceOutput implements Output {
   }
 
   /** See `SourceRunner`. */
-  async handOver(patienceMs: number): Promise<string[]> {
-    if (await finishesBy(this.#lastSafe, monotonicMs() + patienceMs)) return [];
-    const inMemory = this.#fanOut.writers.filter(({ stored }) => !stored);
-    for (const writer of inMemory) writer.release();
-    await finishesBy(this.#lastSafe, monotonicMs() + STORE_PATIENCE_MS);
-    return inMemory.map(({ name }) => name);
+  async settle(): Promise<void> {
+    this.#refuseMore();
+    await this.#lastSafe;
+  }
+
+  /** See `SourceRunner`. */
+  async narrowTo(channels: readonly string[]): Promise<string[]> {
+    for (const writer of this.#fanOut.writers) {
+      if (channels.includes(writer.name)) continue;
+      const reason = `not yet delivered from ${writer.name} when a reload took that channel from the source`;
+      writer.abandon((batch) => this.#context.deadLetter([...batch].map((event) => ({ event, reason }))));
+    }
+    await this.#turn.next();
+    return this.#fanOut.writers.filter(({ isAwaited }) => isAwaited).map(({ name }) => name);
   }
 
   /** Reports what has become safe by now, and refuses what still waits. */
   async close(): Promise<void> {
+    this.#refuseMore();
+    for (const writer of this.#fanOut.writers) writer.close();
+    await this.#turn.next();
+  }
+
+  #refuseMore(): void {
     this.#closed = true;
     this.#advance();
-    for (const { producer } of this.#fanOut.writers) {
-      producer.close();
-      producer.ring.space.raise();
-    }
-    await this.#turn.next();
   }
 
   #enqueue(mode: Job['mode'], batch: Batch, progress: Progress | undefined): Promise<void> {
@@ -216,7 +224,7 @@ export class SourceOutput implements Output {
     this.#counters.bytes.add(batch.offsets[to] - batch.offsets[from] - (to - from));
     this.#context.meter.time('putWait', monotonicMs() - job.sliceSinceMs, to - from);
     if (progress && cursor) {
-      const done = published.map(({ writer, sequence }) => writer.producer.whenDone(sequence));
+      const done = published.map(({ writer, sequence }) => writer.whenSafe(sequence));
       this.#lastSafe = Promise.all([this.#lastSafe, ...done]).then(() => progress.onSafe(cursor));
     } else if (job.mode !== 'put') {
       for (const record of published) if (record.writer.stored) job.syncs.push(this.#synced(record, job));

@@ -30,7 +30,8 @@ export async function startRunner({ node, links, cursors }: SourcePlan, context:
     relink(next) {
       for (const [index, writer] of writers.entries()) writer.relink(next[index]);
     },
-    handOver: (patienceMs) => output.handOver(patienceMs),
+    settle: () => output.settle(),
+    narrowTo: (channels) => output.narrowTo(channels),
     async stop() {
       await source.stop?.();
       await running.catch(() => {});

@@ -65,7 +65,8 @@ const host: WorkerCalls = {
     await component?.runner.close();
   },
   relink: (source, links) => sourceRunner(source)?.relink(links),
-  handOver: async (source, patienceMs) => (await sourceRunner(source)?.handOver(patienceMs)) ?? [],
+  settle: async (source) => sourceRunner(source)?.settle(),
+  narrowTo: async (source, channels) => (await sourceRunner(source)?.narrowTo(channels)) ?? [],
   tap: (request) => setTap(request, (events) => supervisor.tell('tapped', request.id, events)),
   taskId: () => basename(readlinkSync('/proc/thread-self')),
   sourceCursors: async (channel, source) =>

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
-import { rmSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
 import { describe, test } from 'node:test';
 import { asText, freePort, numbered, oneFlow, Site, sleep, under, until } from '../support/agent.js';
@@ -21,6 +21,13 @@ async function edit(site, agent, config, signal = true) {
 
 const ON_SIGNAL = { args: ['--no-reload-conf'] };
 const memory = (capacity) => ({ type: 'memory', capacity, transactionCapacity: 10 });
+const spillable = (site, memoryCapacity = 1000) => ({
+  type: 'SPILLABLEMEMORY',
+  memoryCapacity,
+  checkpointDir: site.path('cp'),
+  dataDirs: site.path('data'),
+});
+const jdbc = (_, capacity) => ({ type: 'jdbc', 'maximum.capacity': capacity });
 const netcat = (port) => ({ type: 'netcat', bind: '127.0.0.1', port });
 
 /** A sink that fails because a file stands where its directory should be. */
@@ -179,36 +186,119 @@ describe('reload', { concurrency: 4 }, () => {
     assert.deepEqual(site.lines('branch'), numbered(301, 600));
   });
 
-  test('a source edited behind a dead sink repeats nothing', async (t) => {
-    const site = new Site(t);
-    site.write('in/log', asText(numbered(1, 500)));
-    const flow = (idleTimeout, sink) => oneFlow(site.taildir('.*', { idleTimeout }), memory(100), sink);
-    const agent = await site.start(flow(1000, deadSink(site)), ON_SIGNAL);
+  /** Starts `flow(1)`, whose sink is dead, on 500 lines, and edits it to `flow(2)`, so that the source has to wait. */
+  async function editBehindDeadSink(site, flow) {
+    site.drop('in/log', asText(numbered(1, 500)));
+    const agent = await site.start(flow(1), ON_SIGNAL);
     await agent.logs(/Delivery failed/);
-    assert.equal(await edit(site, agent, flow(2000, deadSink(site))), 'Reloaded: restarted r1.');
-    await edit(site, agent, flow(2000, site.fileRoll()));
-    await site.awaitLines(500);
+    assert.equal(await edit(site, agent, flow(2)), 'Reloaded: restarted r1.');
+    assert.match(agent.log, /The source r1 restarts once the events that it put in c1 are delivered/);
+    return agent;
+  }
+
+  const taildir = (site, version) => site.taildir('.*', { idleTimeout: 100_000 + version, writePosInterval: 5 });
+  const spooldir = (site, version) => site.spooldir({ deletePolicy: 'immediate', batchSize: version });
+
+  for (const [sourceOf, ending] of [
+    [taildir, 'kill'],
+    [taildir, 'stop'],
+    [spooldir, 'kill'],
+  ]) {
+    test(`a ${sourceOf.name} source edited behind a dead sink loses nothing at a ${ending}`, async (t) => {
+      const site = new Site(t);
+      const flow = (version, sink = deadSink(site)) => ({
+        ...oneFlow(sourceOf(site, version), memory(1000), sink),
+        shutdownTimeout: 0,
+      });
+      const agent = await editBehindDeadSink(site, flow);
+      await agent[ending]();
+      assert.ok(existsSync(site.path('in/log')));
+      await site.start(flow(2, site.fileRoll()));
+      assert.deepEqual(await site.awaitLines(500), numbered(1, 500));
+      assert.deepEqual(site.deadLetters(), []);
+    });
+  }
+
+  test('a source edited behind a dead sink outlasts more edits, and repeats nothing once the sink is mended', async (t) => {
+    const site = new Site(t);
+    const flow = (version, capacity = 100, sink = deadSink(site)) =>
+      oneFlow(taildir(site, version), memory(capacity), sink);
+    const agent = await editBehindDeadSink(site, flow);
+    await edit(site, agent, flow(3, 200));
+    site.append('in/log', asText(numbered(501, 600)));
+    assert.equal(await edit(site, agent, flow(3, 200, site.fileRoll())), 'Reloaded: restarted k1.');
+    await site.awaitLines(600);
     await agent.stop();
-    assert.deepEqual(site.lines(), numbered(1, 500));
+    assert.deepEqual(site.lines(), numbered(1, 600));
   });
 
-  test('events that a reload has taken from their source are saved at shutdown', async (t) => {
-    const site = new Site(t);
-    site.write('in/log', asText(numbered(1, 50)));
-    const flow = (idleTimeout, capacity) => ({
-      ...oneFlow(site.taildir('.*', { idleTimeout }), memory(capacity), deadSink(site)),
-      shutdownTimeout: 0,
+  for (const fate of ['removed', 'detached']) {
+    test(`a source does not wait for a channel that is ${fate}, whose events become dead letters`, async (t) => {
+      const site = new Site(t);
+      site.write('in/log', asText(numbered(1, 50)));
+      const trunk = oneFlow(taildir(site, 1), memory(100), site.fileRoll());
+      const branched = (channels) => ({
+        ...trunk,
+        ...{ sinks: 'k1 k2', channels: 'c1 c2', 'sources.r1.channels': channels, shutdownTimeout: 0 },
+        ...under('channels.c2', memory(100)),
+        ...under('sinks.k2', { ...deadSink(site), channel: 'c2' }),
+      });
+      const agent = await site.start(branched('c1 c2'), ON_SIGNAL);
+      await site.awaitLines(50);
+      assert.match(await edit(site, agent, fate === 'removed' ? trunk : branched('c1')), /restarted r1/);
+      site.append('in/log', asText(numbered(51, 60)));
+      await site.awaitLines(60);
+      await agent.stop();
+      assert.deepEqual(site.lines(), numbered(1, 60));
+      assert.deepEqual(
+        site.deadLetters().map(({ body }) => body),
+        numbered(1, 50),
+      );
+      assert.doesNotMatch(agent.log, /read again/);
     });
-    const agent = await site.start(flow(1000, 100), ON_SIGNAL);
-    await agent.logs(/Delivery failed/);
-    await edit(site, agent, flow(2000, 100));
-    await edit(site, agent, flow(2000, 200));
-    await agent.stop();
-    assert.deepEqual(
-      site.deadLetters().map(({ body }) => body),
-      numbered(1, 50),
-    );
+  }
+
+  test('a waiting source that is removed with its channel leaves its file to be read again', async (t) => {
+    const site = new Site(t);
+    const flow = (version, sink = deadSink(site)) => oneFlow(spooldir(site, version), memory(1000), sink);
+    const agent = await editBehindDeadSink(site, flow);
+    const other = {
+      ...{ sources: 'r2', channels: 'c2', sinks: 'k2' },
+      ...under('sources.r2', { type: 'seq', totalEvents: 1, channels: 'c2' }),
+      ...under('channels.c2', memory(100)),
+      ...under('sinks.k2', { type: 'null', channel: 'c2' }),
+    };
+    assert.match(await edit(site, agent, other), /removed r1, c1, k1/);
+    await edit(site, agent, flow(2, site.fileRoll()));
+    assert.deepEqual(await site.awaitLines(500), numbered(1, 500));
   });
+
+  test('a memory channel that becomes spillable loses nothing at a crash', async (t) => {
+    const site = new Site(t);
+    const flow = (version, channel = memory(1000), sink = deadSink(site)) =>
+      oneFlow(taildir(site, version), channel, sink);
+    const agent = await editBehindDeadSink(site, flow);
+    await edit(site, agent, flow(2, spillable(site)));
+    await agent.logs(/The wait of the source r1 is over/);
+    await agent.kill();
+    await site.start(flow(2, spillable(site), site.fileRoll()));
+    assert.deepEqual(await site.awaitLines(500), numbered(1, 500));
+  });
+
+  for (const channelOf of [spillable, jdbc]) {
+    test(`a flow through a ${channelOf.name} channel is edited without loss or repeats`, async (t) => {
+      const site = new Site(t);
+      site.write('in/log', asText(numbered(1, 500)));
+      const flow = (version, sink) => oneFlow(taildir(site, version), channelOf(site, 1000 * version), sink);
+      const agent = await site.start(flow(1, deadSink(site)), ON_SIGNAL);
+      await agent.logs(/Delivery failed/);
+      assert.equal(await edit(site, agent, flow(2, site.fileRoll())), 'Reloaded: restarted r1, c1, k1.');
+      site.append('in/log', asText(numbered(501, 600)));
+      await site.awaitLines(600);
+      await agent.stop();
+      assert.deepEqual(site.lines(), numbered(1, 600));
+    });
+  }
 
   test('a resized channel still leaves undelivered lines to be read again after a crash', async (t) => {
     const site = new Site(t);
