@@ -16,6 +16,8 @@ export interface Parcel extends TopicPartition {
   /** Before compression. */
   readonly size: number;
   readonly records: Buffer;
+  /** It has been refused as corrupt once already. */
+  readonly isRepeat?: boolean;
   error?: unknown;
 }
 

@@ -6,7 +6,7 @@ import type { Cluster, Topic } from './cluster.ts';
 import type { Codec } from './compression.ts';
 import { Code, hasCode, KafkaError } from './errors.ts';
 import { describeSizeLimit, dispatch, type Parcel } from './produce-requests.ts';
-import { type RecordFormat, RecordWriter, type Staged } from './record-writer.ts';
+import { KEY_HEADER, type RecordFormat, RecordWriter, type Staged } from './record-writer.ts';
 import { ANY_PARTITION, type Routing, type Run, rejectAll, routeToPartitions, routeToTopics } from './routing.ts';
 import type { ProducerSettings } from './settings.ts';
 
@@ -17,7 +17,7 @@ const MAX_KNOWN_TOPICS = 4096;
 const FRESH_MS = 1000;
 const TOO_LARGE = [Code.MESSAGE_TOO_LARGE, Code.RECORD_LIST_TOO_LARGE];
 /** The fault lies with a record of the batch, so sending it again cannot help. */
-const BAD_RECORD = [...TOO_LARGE, Code.INVALID_RECORD, Code.INVALID_TIMESTAMP];
+const BAD_RECORD = [...TOO_LARGE, Code.INVALID_RECORD];
 
 interface KnownTopic {
   description: Topic | undefined;
@@ -37,7 +37,7 @@ interface Sending {
 export class Producer {
   readonly #cluster: Cluster;
   readonly #settings: ProducerSettings;
-  readonly #routing: Routing;
+  readonly #routing: Routing & RecordFormat;
   readonly #writer: RecordWriter;
   readonly #meter: Meter;
   readonly #sendMs: Counter;
@@ -190,9 +190,23 @@ export class Producer {
     for (const parcel of parcels) {
       const { error, topic } = parcel;
       if (!error) sending.stored.push(parcel);
-      else if (!hasCode(error, ...BAD_RECORD)) this.#fail(sending, topic, error);
+      else if (hasCode(error, Code.INVALID_TOPIC_EXCEPTION) && topic !== this.#routing.topic) {
+        // An event has named one of Kafka's internal topics.
+        rejectAll(sending.take, parcel.runs, error.message);
+      } else if (!this.#blamesRecord(parcel, error)) this.#fail(sending, topic, error);
       else await this.#isolate(sending, parcel, error).catch((cause) => this.#fail(sending, topic, cause));
     }
+  }
+
+  #blamesRecord({ runs }: Parcel, error: unknown): error is KafkaError {
+    const hasHeader = (name: string): boolean[] =>
+      runs.flatMap(({ batch, indices }) => Array.from(indices, (index) => batch.header(index, name) !== undefined));
+    const { timestampHeader } = this.#routing;
+    // Without that header the time is this machine's. Kafka 4 refuses, by default, one that is an hour ahead.
+    if (hasCode(error, Code.INVALID_TIMESTAMP)) return !!timestampHeader && hasHeader(timestampHeader).includes(true);
+    // Before Kafka 2.4, this is also the answer to a record without a key in a compacted topic.
+    if (hasCode(error, Code.CORRUPT_MESSAGE)) return hasHeader(KEY_HEADER).includes(false);
+    return hasCode(error, ...BAD_RECORD);
   }
 
   /** A broker refuses a batch as a whole, so it is halved until the record at fault stands alone. */
@@ -200,6 +214,10 @@ export class Producer {
     const { topic, partition, runs, count, size, records } = parcel;
     const isTooLarge = hasCode(error, ...TOO_LARGE);
     if (count === 1) {
+      // It may really have been damaged on the way.
+      if (error.code === Code.CORRUPT_MESSAGE && !parcel.isRepeat) {
+        return this.#ship(sending, [{ ...parcel, error: undefined, isRepeat: true }]);
+      }
       const limit = isTooLarge && (await describeSizeLimit(this.#cluster, parcel));
       return rejectAll(
         sending.take,

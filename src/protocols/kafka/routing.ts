@@ -14,6 +14,8 @@ export interface Run {
 }
 
 export interface Routing {
+  /** As the config has it. */
+  readonly topic: string;
   /** One topic for the whole batch, or a way to find each event's. */
   topicOf(batch: Batch): string | ((index: number) => string);
   readonly partitionHeader: string | undefined;

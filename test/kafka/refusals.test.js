@@ -1,0 +1,90 @@
+// What the producer makes of a broker's error codes.
+import assert from 'node:assert/strict';
+import { it } from 'node:test';
+import { Take } from '#src/component/take.js';
+import { batchOf } from '#src/event/builder.js';
+import { loadCodec } from '#src/protocols/kafka/compression.js';
+import { Code } from '#src/protocols/kafka/errors.js';
+import { Producer } from '#src/protocols/kafka/producer.js';
+import { RecordReader } from '#src/protocols/kafka/record-reader.js';
+
+const SETTINGS = { compression: 'none', batchBytes: 1 << 16, maxRequestBytes: 1 << 20, metadataAgeMs: 60_000 };
+const LEADER = { host: 'broker', port: 9092 };
+const bodiesOf = (events) => events.map(({ body }) => String(Buffer.from(body)));
+
+/** `judge(records, topic)` gives the broker's error code for one record batch. */
+async function send(events, judge, shape = {}) {
+  const stored = [];
+  const store = async (topic, { partition, records }) => {
+    const read = [];
+    for await (const { batch } of new RecordReader({}, true).read([records], 0, [])) read.push(...batch);
+    const error = judge(read, topic);
+    if (error === 0) stored.push(...bodiesOf(read));
+    return { topic, partitions: [{ partition, error }] };
+  };
+  const request = async (_, { topics }) => ({
+    topics: await Promise.all(topics.map(({ topic, partitions }) => store(topic, partitions[0]))),
+  });
+  const cluster = {
+    describe: async (names) => new Map(names.map((name) => [name, { error: 0, leaders: [0] }])),
+    leaderOf: () => LEADER,
+    connection: () => ({ request }),
+  };
+  const { topic = 'logs' } = shape;
+  const routing = { ...shape, topic, topicOf: (batch) => (index) => batch.header(index, 'topic') ?? topic };
+  const meter = { counter: () => ({ add() {} }), enter() {} };
+  const take = new Take([batchOf(events)]);
+  const producer = new Producer(cluster, SETTINGS, routing, await loadCodec('none'), { meter });
+  const failure = await producer.send(take).catch(({ code }) => code);
+  return { stored: stored.sort(), dead: bodiesOf(take.deadLetters.map(({ event }) => event)), failure };
+}
+
+const keyed = (body) => ({ headers: { key: 'k' }, body });
+
+it('gives up a record without a key that a compacted topic before Kafka 2.4 calls corrupt', async () => {
+  const compacted = (records) => (records.every(({ headers }) => headers.key) ? 0 : Code.CORRUPT_MESSAGE);
+  assert.deepEqual(await send([keyed('a'), { body: 'b' }, keyed('c')], compacted), {
+    stored: ['a', 'c'],
+    dead: ['b'],
+    failure: undefined,
+  });
+});
+
+it('gives up no record that was damaged on the way', async () => {
+  const codes = [Code.CORRUPT_MESSAGE, 0];
+  assert.deepEqual(await send([{ body: 'a' }], () => codes.shift()), { stored: ['a'], dead: [], failure: undefined });
+  assert.deepEqual(await send([keyed('a')], () => Code.CORRUPT_MESSAGE), {
+    stored: [],
+    dead: [],
+    failure: Code.CORRUPT_MESSAGE,
+  });
+});
+
+it("gives up a record for its own timestamp, and not for the agent's clock", async () => {
+  const events = [{ body: 'a' }, { headers: { at: '9000000000000' }, body: 'b' }];
+  const future = (records) => (bodiesOf(records).includes('b') ? Code.INVALID_TIMESTAMP : 0);
+  assert.deepEqual(await send(events, future, { timestampHeader: 'at' }), {
+    stored: ['a'],
+    dead: ['b'],
+    failure: undefined,
+  });
+  for (const timestampHeader of [undefined, 'absent']) {
+    assert.deepEqual(await send(events, () => Code.INVALID_TIMESTAMP, { timestampHeader }), {
+      stored: [],
+      dead: [],
+      failure: Code.INVALID_TIMESTAMP,
+    });
+  }
+});
+
+it('gives up an event that names an internal topic, and keeps all if the config does', async () => {
+  const topic = '__consumer_offsets';
+  const guard = (_, name) => (name === topic ? Code.INVALID_TOPIC_EXCEPTION : 0);
+  const events = [{ headers: { topic }, body: 'a' }, { body: 'b' }];
+  assert.deepEqual(await send(events, guard), { stored: ['b'], dead: ['a'], failure: undefined });
+  assert.deepEqual(await send(events, guard, { topic }), {
+    stored: [],
+    dead: [],
+    failure: Code.INVALID_TOPIC_EXCEPTION,
+  });
+});
