@@ -9,6 +9,8 @@ const IDS_PER_PREFIX = 16 ** 6;
 const MENDABLE_TYPES = ['index_closed_exception', 'validation_exception', 'shard_limit_exceeded_exception'];
 const MENDABLE_REASON =
   /^(no write index is defined|pipeline with id \[.*\] does not exist|alias \[.*\] has more than one)/;
+/** With an ingest pipeline, Elasticsearch 8.18 to 9.2 may refuse the whole request for one document's JSON. */
+const UNREADABLE_DOCUMENT = /(x_content_parse|json_parse|document_parsing)_exception|Duplicate field/;
 
 interface Verdict {
   readonly status: number;
@@ -32,6 +34,8 @@ export function actionLine(indexName: string, id: string): string {
 }
 
 function isPermanent({ status, error }: Verdict): boolean {
+  // A pipeline's `fail` processor turns a document away with status 500.
+  if (error?.type === 'fail_processor_exception') return true;
   if (status !== 400 && status !== 413) return false;
   return !MENDABLE_TYPES.includes(error?.type ?? '') && !MENDABLE_REASON.test(error?.reason ?? '');
 }
@@ -44,6 +48,9 @@ export async function sendBulk(service: RestService, items: readonly Item<string
   const body = items.map(({ payload }) => payload).join('');
   const response = await service.send('POST', PATH, body, 'application/x-ndjson');
   if (response.status === 413) throw new Refusal("The event is larger than the server's http.max_content_length.");
+  if (response.status === 400 && UNREADABLE_DOCUMENT.test(response.body.toString())) {
+    throw new Refusal(`The server refused the document: ${quote(response)}`);
+  }
   const isJson = response.status === 200 && response.headers['content-type']?.includes('json');
   const verdicts: { create: Verdict }[] | undefined = isJson ? JSON.parse(response.body.toString()).items : undefined;
   if (verdicts?.length !== items.length) throw new Error(`The bulk request was answered with ${quote(response)}`);
