@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { numbered, under } from '../support/agent.js';
 import { FakeHBase } from '../support/fakes/hbase.js';
+import { Reply } from '../support/fakes/server.js';
 import { Feeder } from '../support/feeding.js';
 
 async function setUp(t, settings = {}) {
@@ -98,6 +99,23 @@ describe('hbase sink', { concurrency: 2 }, () => {
     await agent.logs(/f:iCol of row incRow is no counter/);
     hbase.rows.delete('incRow');
     await site.until(() => hbase.counter() === 1);
+    assert.deepEqual(hbase.column('f:pCol'), ['one']);
+    assert.deepEqual(site.deadLetters(), []);
+  });
+
+  test("a fault of the cluster that mentions an IllegalArgumentException is not a row's", async (t) => {
+    const { site, hbase, sink } = await setUp(t);
+    const cause = 'Caused by: java.lang.IllegalArgumentException: Server has invalid Kerberos principal';
+    const faults = [
+      new Reply(503, `Unavailable\r\njava.io.IOException: Call failed\n${cause}\r\n`),
+      new Reply(400, `Bad request\r\njava.lang.RuntimeException: no connection\n${cause}\r\n`),
+    ];
+    const answer = hbase.answer.bind(hbase);
+    hbase.answer = (request) => faults.shift() ?? answer(request);
+    site.feed(['one']);
+    const agent = await site.start(site.flow(sink));
+    await site.until(() => hbase.counter() === 1);
+    await agent.stop();
     assert.deepEqual(hbase.column('f:pCol'), ['one']);
     assert.deepEqual(site.deadLetters(), []);
   });

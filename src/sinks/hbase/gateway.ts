@@ -3,8 +3,11 @@ import { Refusal } from '../../io/outbox.ts';
 import type { HttpResponse } from '../../protocols/http-client.ts';
 import { quote, type RestService } from '../../protocols/rest-service.ts';
 
-/** What the gateway says of a row that can never be stored: the client's own checks, or the server's size limit. */
-const BAD_ROW = /IllegalArgumentException|Cell.* with size \d+ exceeds limit/;
+/**
+ * What the gateway says of a row that can never be stored: its own checks, or the server's size limit. Any answer
+ * carries a stack trace, so an IllegalArgumentException counts only as the first line of that, not as a cause.
+ */
+const BAD_ROW = /^Bad request\s+java\.lang\.IllegalArgumentException|Cell.* with size \d+ exceeds limit/;
 
 export const base64 = (text: string): string => Buffer.from(text).toString('base64');
 
