@@ -3,6 +3,7 @@
 import { randomUUID } from 'node:crypto';
 import { posix } from 'node:path';
 import { joinBytes, totalBytes } from '../../../native-free/join-bytes.ts';
+import { codeOf } from '../../errors.ts';
 import { S3Client } from '../../protocols/s3/client.ts';
 import { type Listing, listObjects, uploadObject } from '../../protocols/s3/objects.ts';
 import type { Address } from './address.ts';
@@ -130,7 +131,13 @@ export class S3FileSystem implements FileSystem {
     if (!claim) throw fileError('ENOENT', `${path} does not exist`);
     if (existing && existing.headers[CLAIM_HEADER] !== claim) throw fileError('EEXIST', `${finalPath} exists already`);
     const headers = { ...this.#headers, [CLAIM_HEADER]: claim };
-    if (!existing) await uploadObject(this.#client, { key, headers, size: length, content: this.#download(pieces) });
+    try {
+      if (!existing) await uploadObject(this.#client, { key, headers, size: length, content: this.#download(pieces) });
+    } catch (error) {
+      // An upload that was answered with status 500 may have succeeded, and then its repeat finds the name taken.
+      const taken = codeOf(error) === 'EEXIST' ? await this.#client.send({ method: 'HEAD', key }) : undefined;
+      if (taken?.headers[CLAIM_HEADER] !== claim) throw error;
+    }
     await this.#removeDraft(path, pieces);
   }
 

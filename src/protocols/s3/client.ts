@@ -1,4 +1,5 @@
 // Signed requests to one S3 bucket.
+import { createHash } from 'node:crypto';
 import { isIP } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import aws4 from 'aws4';
@@ -7,6 +8,8 @@ import { HttpClient, type HttpResponse } from '../http-client.ts';
 
 const TRIES = 3;
 const RETRY_MS = 200;
+/** These pass by themselves, whatever status they come with. */
+const PASSING = ['InternalError', 'SlowDown', 'RequestTimeout', 'ConditionalRequestConflict', 'OperationAborted'];
 
 export interface Bucket {
   readonly name: string;
@@ -41,7 +44,7 @@ function uriEncoded(text: string): string {
 }
 
 /** Completing an upload can fail after its status 200 has been sent. */
-function errorOf({ method }: S3Request, response: HttpResponse): Error | undefined {
+function errorOf({ method }: S3Request, response: HttpResponse): (Error & { isPassing: boolean }) | undefined {
   const { status } = response;
   if (status < 300 && method !== 'POST') return undefined;
   const { Error: details } = parseXml<{ Error?: { Code: string; Message?: string } }>(response);
@@ -52,6 +55,7 @@ function errorOf({ method }: S3Request, response: HttpResponse): Error | undefin
   return Object.assign(new Error(`S3 answered ${method} with ${cause}`), {
     code,
     isRefusal: status >= 300 && status < 500,
+    isPassing: status >= 500 || status === 429 || PASSING.includes(details?.Code ?? ''),
   });
 }
 
@@ -74,7 +78,7 @@ export class S3Client {
     this.#http = http;
   }
 
-  /** Rejects unless it succeeds. S3 asks its clients to repeat a request that got a status from 500 on. */
+  /** Rejects unless it succeeds. S3 asks its clients to repeat a request after a passing error. */
   async send(request: S3Request): Promise<HttpResponse> {
     for (let attempt = 1; ; attempt++) {
       const signedFor = this.#bucket.region;
@@ -82,7 +86,7 @@ export class S3Client {
       const error = errorOf(request, response);
       if (!error) return response;
       const region = String(response.headers['x-amz-bucket-region'] ?? signedFor);
-      if (attempt === TRIES || (response.status < 500 && region === signedFor)) throw error;
+      if (attempt === TRIES || (!error.isPassing && region === signedFor)) throw error;
       if (region === signedFor) await sleep(RETRY_MS * attempt);
       else if (/^[a-z\d-]+$/.test(region)) this.#bucket = { ...this.#bucket, region };
     }
@@ -105,6 +109,14 @@ export class S3Client {
       .map((pair) => pair.map(uriEncoded).join('='))
       .join('&');
     const path = url.pathname + url.search;
+    // A bucket with Object Lock takes no upload without a digest.
+    if (method === 'PUT')
+      headers = {
+        ...headers,
+        'content-md5': createHash('md5')
+          .update(body ?? '')
+          .digest('base64'),
+      };
     const signed = aws4.sign({ service: 's3', region, method, host: url.host, path, headers, body }, credentials);
     return this.#http.send({ method, url, headers: signed.headers, body });
   }
