@@ -1,9 +1,6 @@
-import { CARRIAGE_RETURN, withRoom } from './bytes.ts';
+import { CARRIAGE_RETURN, LINE_FEED, withRoom } from './bytes.ts';
 
-/** Strings of this size stay in the young generation, where dropping them is free. */
-const WINDOW_BYTES = 64 << 10;
-
-/** Finds line feeds. `indexOf` on a one-byte string is twice as fast as on a Buffer and four times a loop. */
+/** Finds line feeds. `indexOf` is libc's memchr, four times as fast as a loop on lines of ordinary length. */
 export class LineScanner {
   /** After `scan`: line `i` is `offsets[i]` up to `offsets[i + 1]`, with its line feed. */
   offsets: Uint32Array = new Uint32Array(4096);
@@ -16,13 +13,11 @@ export class LineScanner {
     let count = 0;
     let sawReturn = false;
     offsets[0] = start;
-    for (let base = start; base < end; base += WINDOW_BYTES) {
-      const text = bytes.toString('latin1', base, Math.min(end, base + WINDOW_BYTES));
-      for (let at = text.indexOf('\n'); at >= 0; at = text.indexOf('\n', at + 1)) {
-        if (++count === offsets.length) offsets = withRoom(offsets, count + 1);
-        offsets[count] = base + at + 1;
-        if (base + at > 0 && bytes[base + at - 1] === CARRIAGE_RETURN) sawReturn = true;
-      }
+    const text = end === bytes.length ? bytes : bytes.subarray(0, end);
+    for (let at = text.indexOf(LINE_FEED, start); at >= 0; at = text.indexOf(LINE_FEED, at + 1)) {
+      if (++count === offsets.length) offsets = withRoom(offsets, count + 1);
+      offsets[count] = at + 1;
+      if (at > 0 && text[at - 1] === CARRIAGE_RETURN) sawReturn = true;
     }
     this.offsets = offsets;
     this.mayHaveReturns = sawReturn;

@@ -1,8 +1,22 @@
+import { readFileSync, statSync } from 'node:fs';
+import type { Launch } from '../../config/topology.ts';
 import { UserError } from '../../errors.ts';
 import { Thread } from '../../runtime/thread.ts';
 import type { Command } from '../command.ts';
 import { applyFlumeEnv } from '../flume-env.ts';
 import { LAUNCH_USAGE, launchOf, parseAgentFlags } from '../launch.ts';
+
+/** A wrong guess costs only time: a thread that gets nothing to do is ended, and a missing one is started. */
+function startLikelyThreads({ agentName, confFile }: Launch): Thread[] {
+  const stats = statSync(confFile, { throwIfNoEntry: false });
+  const lines = stats?.isFile() && stats.size < 1 << 20 ? readFileSync(confFile, 'latin1').split('\n') : [];
+  const hasStore = lines.some(
+    (line) => line.startsWith(`${agentName}.channels.`) && /\.type\W+(file|.*FileChannel)/i.test(line),
+  );
+  const store = hasStore ? [new Thread('channel')] : [];
+  store[0]?.calls.tell('preload', [new URL('../../io/file-store/store.js', import.meta.url).href]);
+  return [...store, new Thread('source'), new Thread('sink')];
+}
 
 export default {
   summary: 'Run an agent.',
@@ -23,7 +37,7 @@ ${LAUNCH_USAGE}
     // Until there is an agent to reload, the signal must not end the process.
     process.on('SIGHUP', () => {});
     // The workers boot on the other cores while this thread loads the rest and reads the config.
-    const earlyThreads = [new Thread('source'), new Thread('sink')];
+    const earlyThreads = startLikelyThreads(launch);
     const { runAgent } = await import('../run-agent.ts');
     return runAgent(launch, { earlyThreads, terminated, followsConfig: !flags['no-reload-conf'] });
   },
