@@ -6,7 +6,7 @@ import { SlotFile } from './slot-file.ts';
 export class Checkpoint {
   readonly #file: SlotFile<CheckpointRecord>;
   readonly #onSaved: ((error?: unknown) => void) | undefined;
-  #last: Pick<CheckpointRecord, 'synced' | 'progress'> | undefined;
+  #last: Pick<CheckpointRecord, 'synced' | 'progress' | 'writesTo'> | undefined;
 
   constructor(disk: Disk, directory: string, onSaved: ((error?: unknown) => void) | undefined) {
     this.#file = new SlotFile(disk, directory, CHECKPOINT_FILE);
@@ -16,11 +16,11 @@ export class Checkpoint {
   /** Does nothing if there is no news. The record's `progress` must be synced in the ledger. */
   async save(record: CheckpointRecord, hasSegments: boolean): Promise<void> {
     const last = this.#last;
-    const { synced, progress } = record;
-    if (last?.progress === progress && !isBefore(last.synced, synced)) return;
+    const { synced, progress, writesTo } = record;
+    if (last?.progress === progress && last.writesTo === writesTo && !isBefore(last.synced, synced)) return;
     try {
       await this.#file.save(record);
-      this.#last = { synced, progress };
+      this.#last = { synced, progress, writesTo };
       this.#onSaved?.();
     } catch (error) {
       // It needs space only if it has outgrown or lost its file, and then getting rid of segments matters more.

@@ -40,6 +40,8 @@ interface StateRecord {
   /** The directory that this was written to. In a copy that lies elsewhere, `directories` are not followed. */
   readonly home: string;
   readonly directories: readonly string[];
+  /** Those that may hold units beyond `synced`. None once the log is closed. */
+  readonly writesTo?: readonly string[];
   readonly synced: Place;
   readonly progress: Progress;
 }

@@ -3,19 +3,28 @@
 // - A commit and its reader's cursor are saved together or not at all; so are an entry and its writer's cursor.
 // - A segment is deleted when the ledger has all its units and the checkpoint has all its cursors.
 // - After a failed sync, or any error but lack of space, every call fails. The log must be opened again.
+import { join } from 'node:path';
 import { Repeater } from '../repeater.ts';
 import { Checkpoint } from './checkpoint.ts';
 import type { WriterCursors } from './cursors.ts';
 import { setAside, startsSound } from './damage.ts';
 import type { Disk } from './disk.ts';
-import { LEDGER_FILE, type LedgerRecord, NO_PROGRESS, type Place, type Progress, type Segment } from './format.ts';
+import {
+  LEDGER_FILE,
+  type LedgerRecord,
+  NO_PROGRESS,
+  type Place,
+  type Progress,
+  type Segment,
+  SYNC_MARK_FILE,
+} from './format.ts';
 import { Ledger, type LedgerFacts } from './ledger.ts';
 import { lengthOf, type Range, RangeSet } from './range-set.ts';
 import type { Absence, Damage, LogView } from './reader.ts';
 import { type Recovered, recover, sealTail } from './recovery.ts';
 import { SlotFile } from './slot-file.ts';
 import type { Location, Survey } from './survey.ts';
-import { SyncMark } from './sync-mark.ts';
+import { markDirectory, SyncMark } from './sync-mark.ts';
 import { type Entry, LogWriter, type WriterOptions } from './writer.ts';
 
 const IDLE_BYTES = 256 << 10;
@@ -32,6 +41,14 @@ export interface ReaderCommit {
   readonly reader: string;
   readonly cursor: unknown;
   readonly ranges: readonly Range[];
+}
+
+function missingAfterCrash(directory: string): Error {
+  return new Error(
+    `the data directory ${directory} is missing or empty, and the channel was not stopped cleanly. It may hold the ` +
+      'newest events, which a start without it would lose. Mount it or put it back. If it is gone for good, ' +
+      `create the empty file ${join(directory, SYNC_MARK_FILE)} and start again`,
+  );
 }
 
 export class SegmentLog implements LogView {
@@ -52,11 +69,15 @@ export class SegmentLog implements LogView {
   readonly #tidying = new Repeater(() => this.#tidy());
   readonly #rejecters = new Set<(error: unknown) => void>();
   #formerDirectories: readonly string[];
+  #writesTo: readonly string[];
   #wantsCheckpoint = false;
   #failed: { error: unknown } | undefined;
 
   /** The caller must see to it that nobody else has the surveyed directories open. */
   static async open(disk: Disk, found: Survey, options: LogOptions): Promise<SegmentLog> {
+    // New units would get the numbers of those that lie there.
+    if (found.missing.length > 0) throw missingAfterCrash(found.missing[0]);
+    for (const directory of options.dataDirectories) markDirectory(disk, directory);
     const recovered = await recover(disk, found, options.onRecovering);
     const { tail } = recovered;
     const keptAt = tail?.hasStrays && (await setAside(disk, tail.segment, tail.keptBytes, Number.POSITIVE_INFINITY));
@@ -88,6 +109,7 @@ export class SegmentLog implements LogView {
     this.#id = found.id ?? options.newId;
     this.#options = options;
     this.#formerDirectories = found.former;
+    this.#writesTo = options.dataDirectories;
     this.#checkpoint = new Checkpoint(disk, options.checkpointDirectory, options.onCheckpoint);
     const ledgerFile = new SlotFile<LedgerRecord>(disk, home, LEDGER_FILE);
     this.#ledger = new Ledger(ledgerFile, recovered.progress, recovered.readerCursors, () => this.#facts(home));
@@ -194,6 +216,8 @@ export class SegmentLog implements LogView {
     try {
       if (this.#failed) return;
       await this.#writer.seal();
+      // Entries that wait for space may yet be written.
+      if (this.#writer.isIdle) this.#writesTo = [];
       await this.#ledger.save();
       await this.checkpoint();
     } finally {
@@ -233,7 +257,7 @@ export class SegmentLog implements LogView {
 
   #facts(home: string): LedgerFacts {
     const directories = [...this.#options.dataDirectories, ...this.#formerDirectories];
-    return { id: this.#id, home, directories, synced: this.synced };
+    return { id: this.#id, home, directories, writesTo: this.#writesTo, synced: this.synced };
   }
 
   get #isBusy(): boolean {

@@ -9,6 +9,7 @@ import {
   type Segment,
 } from './format.ts';
 import { SlotFile } from './slot-file.ts';
+import { hasSyncMark } from './sync-mark.ts';
 
 export interface Location {
   readonly checkpointDirectory: string;
@@ -23,13 +24,15 @@ export interface Survey {
   readonly directories: readonly string[];
   /** All those from earlier settings, since one may have the newest ledger. */
   readonly former: readonly string[];
+  /** Those that were in use at a crash and cannot be found. Where the log ends is then unknown. */
+  readonly missing: readonly string[];
   readonly segments: Segment[];
   readonly ledger: LedgerRecord | undefined;
   readonly checkpoint: CheckpointRecord | undefined;
   readonly warnings: string[];
 }
 
-export function segmentsIn(disk: Disk, directory: string): Segment[] {
+function segmentsIn(disk: Disk, directory: string): Segment[] {
   return disk.list(directory).flatMap((name) => parseSegmentName(directory, name) ?? []);
 }
 
@@ -54,9 +57,10 @@ export function survey(disk: Disk, { checkpointDirectory, dataDirectories }: Loc
   }
 
   const homes = [checkpointDirectory, ...dataDirectories];
-  const remembered = [checkpoint, ...ledgers].flatMap((record, index) =>
-    record && record.id === id && record.home === homes[index] ? record.directories : [],
+  const atHome = [checkpoint, ...ledgers].flatMap((record, index) =>
+    record && record.id === id && record.home === homes[index] ? record : [],
   );
+  const remembered = atHome.flatMap((record) => record.directories);
   const directories = [...dataDirectories];
   const former: string[] = [];
   const names = new Set(segments.map(({ name }) => name));
@@ -77,10 +81,17 @@ export function survey(disk: Disk, { checkpointDirectory, dataDirectories }: Loc
   const [ledger] = ledgers
     .filter((record): record is LedgerRecord => record !== undefined && record.id === id)
     .sort((a, b) => b.progress.generation - a.progress.generation);
+  const witness = atHome.find((record) => record === checkpoint || record === ledger) ?? atHome[0];
+  // A directory that was moved is known by its ledger.
+  const isFound = (directory: string): boolean =>
+    hasSyncMark(disk, directory) ||
+    segments.some((segment) => segment.directory === directory) ||
+    ledgers.some((record) => record?.id === id && record?.home === directory);
   return {
     id,
     directories,
     former,
+    missing: witness?.writesTo?.filter((directory) => !isFound(directory)) ?? [],
     segments,
     ledger,
     checkpoint: checkpoint?.id === id ? checkpoint : undefined,

@@ -11,8 +11,17 @@ function checksumOf(mark: Buffer, id: string): number {
   return crc32(mark.subarray(0, PLACE_BYTES), crc32(id));
 }
 
+/** Every data directory gets the file, which tells it from an empty mount point. The caller syncs the directory. */
+export function markDirectory(disk: Disk, directory: string): void {
+  if (!hasSyncMark(disk, directory)) disk.open(join(directory, SYNC_MARK_FILE), 'create').close();
+}
+
+export function hasSyncMark(disk: Disk, directory: string): boolean {
+  return disk.list(directory).includes(SYNC_MARK_FILE);
+}
+
 export async function readSyncMark(disk: Disk, directory: string, id: string): Promise<Place | undefined> {
-  if (!disk.list(directory).includes(SYNC_MARK_FILE)) return undefined;
+  if (!hasSyncMark(disk, directory)) return undefined;
   const file = disk.open(join(directory, SYNC_MARK_FILE), 'read');
   const mark = await withFile(file, () => readRange(file, 0, PLACE_BYTES + 4));
   if (mark.length < PLACE_BYTES + 4 || mark.readUInt32LE(PLACE_BYTES) !== checksumOf(mark, id)) return undefined;
@@ -24,9 +33,9 @@ export class SyncMark {
   readonly #id: string;
   readonly #mark = Buffer.alloc(PLACE_BYTES + 4);
 
+  /** The directory must be marked. */
   constructor(disk: Disk, directory: string, id: string) {
-    const mode = disk.list(directory).includes(SYNC_MARK_FILE) ? 'update' : 'create';
-    this.#file = disk.open(join(directory, SYNC_MARK_FILE), mode);
+    this.#file = disk.open(join(directory, SYNC_MARK_FILE), 'update');
     this.#id = id;
   }
 

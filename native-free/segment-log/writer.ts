@@ -85,6 +85,10 @@ export class LogWriter {
     return this.#active?.segment;
   }
 
+  get isIdle(): boolean {
+    return !this.#active && this.#waiting.length === 0;
+  }
+
   get activeBytes(): number {
     return this.#active?.bytes ?? 0;
   }

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import { asText, numbered, oneFlow, until } from '../support/agent.js';
-import { brokenSink, draining, httpSource } from '../support/channel-contract.js';
+import { brokenSink, draining, filling, httpSource } from '../support/channel-contract.js';
 import { command, drainUntil, fileChannel, flipByte, queue, segments, siteTests, withFaults } from './support.js';
 
 const LINES = numbered(1, 100_000);
@@ -53,6 +53,7 @@ siteTests('a file channel recovers', {
   async 'the events of a directory that was away for a while'(site) {
     const channel = fileChannel(site, { dataDirs: `${site.path('a')},${site.path('b')}`, maxFileSize: 1000 });
     await queue(site, LINES, channel);
+    await (await site.start(filling(site.taildir(), channel))).stop();
     site.rename('b', 'unmounted');
     const agent = await site.start(draining(channel, site.fileRoll()));
     await agent.logs(/none of the dataDirs/);
@@ -63,6 +64,42 @@ siteTests('a file channel recovers', {
     await site.awaitLines(LINES.length);
     await next.stop();
     assert.ok(asText(site.lines().sort()) === asText(LINES.toSorted()));
+  },
+
+  async 'from a crash only once every directory is back'(site) {
+    const dataDirs = `${site.path('a')},${site.path('b')}`;
+    const channel = fileChannel(site, { dataDirs, maxFileSize: 1000 });
+    await queue(site, LINES, channel);
+    for (const [away, settings] of [
+      ['a', {}],
+      ['b', {}],
+      ['a', { checkpointDir: site.path('new') }],
+      ['a', { dataDirs: site.path('b') }],
+    ]) {
+      site.rename(away, 'unmounted');
+      const refused = site.launch(draining({ ...channel, ...settings }, site.fileRoll()));
+      await refused.logs(new RegExp(`/${away} is missing or empty.*Mount it`));
+      assert.equal(await refused.exited, 1);
+      fs.rmSync(site.path(away), { recursive: true, force: true });
+      site.rename('unmounted', away);
+    }
+    site.rename('a', 'moved');
+    await drainUntil(site, LINES.at(-1), { ...channel, dataDirs: `${site.path('moved')},${site.path('b')}` });
+    assert.ok(asText(site.lines()) === asText(LINES));
+  },
+
+  async 'from a crash without its only directory, when told that it is gone'(site) {
+    await queue(site, numbered(1, 10));
+    fs.rmSync(site.path('data'), { recursive: true });
+    const { source, post } = await httpSource();
+    const config = oneFlow(source, fileChannel(site), site.fileRoll());
+    const refused = site.launch(config);
+    await refused.logs(/create the empty file/);
+    assert.equal(await refused.exited, 1);
+    fs.writeFileSync(/create the empty file (.*) and start again/.exec(refused.log)[1], '');
+    await site.start(config);
+    assert.equal(await post(['new']), 200);
+    assert.deepEqual(await site.awaitLines(1), ['new']);
   },
 
   async 'from a full disk once the sink is back'(site) {
