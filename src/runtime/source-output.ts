@@ -82,6 +82,18 @@ export class SourceOutput implements Output {
     while (this.#draining) await this.#draining;
   }
 
+  /**
+   * For a source that is stopping: refuses puts that wait for a full durable channel, if they can be read again.
+   * Everything later is refused too, so no cursor passes them.
+   */
+  giveUpReplayable(): void {
+    const blocked = this.#draining && this.#advance();
+    if (!blocked?.writer.limits.durable || blocked.optional) return;
+    if (![...this.#jobs].every(({ progress }) => progress)) return;
+    this.#refuseMore();
+    blocked.writer.producer.ring.space.raise();
+  }
+
   /** See `SourceRunner`. */
   async settle(): Promise<void> {
     this.#refuseMore();

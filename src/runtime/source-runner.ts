@@ -9,6 +9,9 @@ import type { SourcePlan, SourceRunner } from './plan.ts';
 import { shieldInterceptor, shieldSelector } from './shield.ts';
 import { SourceOutput } from './source-output.ts';
 
+/** Long enough for a reload to make room for what a stopping source has read. */
+const STOP_PATIENCE_MS = 1000;
+
 export async function startRunner({ node, links, cursors }: SourcePlan, context: Context): Promise<SourceRunner> {
   const interceptors = await Promise.all(
     node.interceptors.map(async (spec) =>
@@ -33,9 +36,14 @@ export async function startRunner({ node, links, cursors }: SourcePlan, context:
     settle: () => output.settle(),
     narrowTo: (channels) => output.narrowTo(channels),
     async stop() {
-      await source.stop?.();
-      await running.catch(() => {});
-      await output.drained();
+      const timer = setInterval(() => output.giveUpReplayable(), STOP_PATIENCE_MS);
+      try {
+        await source.stop?.();
+        await running.catch(() => {});
+        await output.drained();
+      } finally {
+        clearInterval(timer);
+      }
     },
     async close() {
       await output.close();

@@ -3,7 +3,7 @@ import { basename } from 'node:path';
 import { Doorbell } from '../../../native-free/doorbell.ts';
 import { syncDirectoryAsync } from '../../../native-free/durable-files.ts';
 import type { Chunk, Deserializer, InputFile } from '../../component/deserializer.ts';
-import type { SourceContext } from '../../component/source.ts';
+import { ChannelFullError, type SourceContext } from '../../component/source.ts';
 import { codeOf, messageOf } from '../../errors.ts';
 import { EMPTY_BATCH } from '../../event/batch.ts';
 import type { CursorJournal } from '../../io/cursor-journal.ts';
@@ -119,6 +119,8 @@ export class Spooler {
       fd = openSync(path, 'r');
       await this.#read(path, fd, file);
     } catch (error) {
+      // A put that a stop has refused is no fault of the file.
+      if (error instanceof ChannelFullError && this.#context.stopping.aborted) return;
       if (codeOf(error) !== 'ENOENT') this.#setAside(path, file, error);
     } finally {
       if (fd !== undefined) closeSync(fd);
