@@ -2,11 +2,11 @@ import { bucketSink, HOSTS } from '../buckets.ts';
 import { asTailed, divideInput, memoryChannel, oneFlow, taildirOf } from '../parts.ts';
 import type { Workload } from '../workload.ts';
 
-export default {
-  summary: `taildir of ${HOSTS} hosts' files, timestamp, memory channel, hdfs sink to file:// by hour and host`,
+export const buckets = (hosts: number): Workload => ({
+  summary: `taildir of ${hosts} hosts' files, timestamp, memory channel, hdfs sink to file:// by hour and host`,
   async prepare(setup) {
-    const directory = await divideInput(setup, HOSTS);
-    const groups = Array.from({ length: HOSTS }, (_, part) => `part-${part}`);
+    const directory = await divideInput(setup, hosts);
+    const groups = Array.from({ length: hosts }, (_, part) => `part-${part}`);
     const { 'filegroups.g': _, ...taildir } = taildirOf(directory, '', setup);
     const source = {
       ...taildir,
@@ -22,4 +22,6 @@ export default {
       unordered: true,
     };
   },
-} satisfies Workload;
+});
+
+export default buckets(HOSTS);
