@@ -6,10 +6,6 @@ export const OVERSHOOT_BYTES = 32;
 /** From here on the call pays. */
 const LONG_BYTES = 512;
 
-export function viewOf({ buffer, byteOffset, length }: Uint8Array): DataView {
-  return new DataView(buffer, byteOffset, length);
-}
-
 function copyExactly(source: DataView, start: number, end: number, target: DataView, at: number): void {
   const bytes = new Uint8Array(source.buffer, source.byteOffset + start, end - start);
   copyBytes(bytes, Buffer.from(target.buffer, target.byteOffset + at, end - start), 0);

@@ -1,24 +1,22 @@
+import { Repeater } from './repeater.ts';
+
 /** Runs `write` one call at a time, each with everything that was added while the call before it ran. */
 export class GroupCommit<T> {
-  readonly #write: (items: T[]) => Promise<void>;
-  #last: Promise<void> = Promise.resolve();
-  #waiting: T[] | undefined;
+  readonly #waiting: T[] = [];
+  readonly #writes: Repeater;
 
   constructor(write: (items: T[]) => Promise<void>) {
-    this.#write = write;
+    this.#writes = new Repeater(() => write(this.#waiting.splice(0)));
   }
 
   /** Resolves when the item is written. After one failure every call fails. */
   add(item: T): Promise<void> {
-    if (!this.#waiting) {
-      const items: T[] = [];
-      this.#waiting = items;
-      this.#last = this.#last.then(() => {
-        this.#waiting = undefined;
-        return this.#write(items);
-      });
-    }
     this.#waiting.push(item);
-    return this.#last;
+    return this.#writes.request();
+  }
+
+  /** Resolves when the items added so far are written. */
+  get finished(): Promise<void> {
+    return this.#writes.finished;
   }
 }

@@ -1,4 +1,5 @@
-const HOUR_MS = 3_600_000;
+import { HOUR_MS } from './clock.ts';
+
 const MAX_CACHED_HOURS = 65_536;
 const FIXED_OFFSET = /^GMT(?:([+-])(\d{1,2}):?(\d\d)?(?::(\d\d))?)?$/;
 

@@ -1,7 +1,7 @@
 // The proleptic Gregorian calendar. A "wall time" is what a zone's clocks show, counted as if it were UTC.
-import type { ZoneOffset } from '../time-zone.ts';
 
-export const DAY_MS = 86_400_000;
+import { DAY_MS } from '../clock.ts';
+import type { ZoneOffset } from '../time-zone.ts';
 
 /** `month` counts from 1. Days beyond the month's end run on into the next. */
 export function startOfDay(year: number, month: number, day: number): number {

@@ -1,6 +1,8 @@
 // Date patterns such as yyyy-MM-dd HH:mm:ss, as SimpleDateFormat and Joda-Time read them.
+
+import { DAY_MS } from '../clock.ts';
 import { type ZoneOffset, zoneOffset } from '../time-zone.ts';
-import { DAY_MS, instantOf, startOfDay, startOfWeekYear } from './calendar.ts';
+import { instantOf, startOfDay, startOfWeekYear } from './calendar.ts';
 import { type Dialect, escapeText, type Field, fieldOf, isNumeric, LETTERS, Parts, type Style } from './fields.ts';
 import { parseZone } from './zones.ts';
 

@@ -1,7 +1,7 @@
 // Time zones as they stand in a date's text.
-import { type ZoneOffset, zoneOffset } from '../time-zone.ts';
 
-const HOUR_MS = 3_600_000;
+import { HOUR_MS } from '../clock.ts';
+import { type ZoneOffset, zoneOffset } from '../time-zone.ts';
 
 /** Hours ahead of UTC. Where a name has several meanings, the formatter's own zone decides, and else the first. */
 const ABBREVIATIONS = new Map(

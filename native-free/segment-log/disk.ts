@@ -3,6 +3,7 @@ import * as fs from 'node:fs';
 import { unlink } from 'node:fs/promises';
 import { promisify } from 'node:util';
 import { makeDirectorySynced, syncDirectoryAsync } from '../durable-files.ts';
+import { readAt } from '../read-at.ts';
 
 export interface DiskFile {
   size(): number;
@@ -62,13 +63,7 @@ export const realDisk: Disk = {
     const fd = fs.openSync(path, FLAGS[mode], 0o600);
     return {
       size: () => fs.fstatSync(fd).size,
-      read(target, position) {
-        let filled = 0;
-        for (let count = -1; count !== 0 && filled < target.length; filled += count) {
-          count = fs.readSync(fd, target, filled, target.length - filled, position + filled);
-        }
-        return filled;
-      },
+      read: (target, position) => readAt(fd, target, position).length,
       write(source, position) {
         for (let done = 0; done < source.length; ) {
           done += fs.writeSync(fd, source, done, source.length - done, position + done);

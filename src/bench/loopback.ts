@@ -4,9 +4,9 @@ import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { type AddressInfo, createServer } from 'node:net';
 import { join } from 'node:path';
+import { DAY_MS } from '../../native-free/clock.ts';
 
 export const LOOPBACK = '127.0.0.1';
-const DAY_MS = 86_400_000;
 
 export async function freePort(): Promise<number> {
   const server = createServer().listen(0, LOOPBACK);

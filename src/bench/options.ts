@@ -2,9 +2,9 @@
 import { appendFileSync, closeSync, copyFileSync, fsyncSync, openSync, statSync, utimesSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { parseArgs } from 'node:util';
+import { readAt } from '../../native-free/read-at.ts';
 import { parseInteger } from '../config/settings.ts';
 import { messageOf, UserError } from '../errors.ts';
-import { readAt } from '../io/file-window.ts';
 import { writeInput } from './input.ts';
 
 export const BENCH_OPTIONS = {

@@ -16,7 +16,7 @@ function warnOfEmpty(scope: Scope, list: string, name: string): void {
 }
 
 /** Reads each component in one of the agent's lists, and accounts for the keys of those that are not in it. */
-export async function readListed<T>(
+async function readListed<T>(
   agent: Scope,
   list: string,
   read: (name: string, scope: Scope) => Promise<T | undefined>,

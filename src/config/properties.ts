@@ -27,7 +27,7 @@ function trimLikeJava(text: string): string {
 }
 
 /** Java properties, with keys and values trimmed as Flume does. The last of a repeated key wins. */
-export function parseProperties(text: string, problems: Problems): Entries {
+function parseProperties(text: string, problems: Problems): Entries {
   const entries: Entries = new Map();
   for (const node of new Properties(text).getProperties()) {
     const key = trimLikeJava(node.key);

@@ -1,9 +1,9 @@
 import { fstatSync } from 'node:fs';
 import { LINE_FEED } from '../../native-free/bytes.ts';
+import { readAt } from '../../native-free/read-at.ts';
 import { defineDeserializer } from '../component/deserializer.ts';
 import { setting } from '../config/settings.ts';
 import { Batch } from '../event/batch.ts';
-import { readAt } from '../io/file-window.ts';
 
 export default defineDeserializer({
   type: 'org.apache.flume.sink.solr.morphline.BlobDeserializer$Builder',

@@ -4,7 +4,7 @@ import { Batch, type BatchHeaders, NO_HEADERS } from './batch.ts';
 import { ABSENT, type Column, NumberColumn, TextColumn } from './columns.ts';
 import { pack, unpack } from './pack.ts';
 
-export const BATCH_FORMAT_VERSION = 1;
+const BATCH_FORMAT_VERSION = 1;
 /** Four little-endian words: version, events, bytes of lines, bytes of the header directory. */
 const PREFIX_BYTES = 16;
 const NUMBERS = -1;

@@ -1,4 +1,5 @@
-import { read, readSync } from 'node:fs';
+import { read } from 'node:fs';
+import { readAt } from '../../native-free/read-at.ts';
 import { MAX_LINE_BYTES } from '../event/lines.ts';
 
 const WINDOW_BYTES = 1 << 20;
@@ -6,17 +7,6 @@ const WINDOW_BYTES = 1 << 20;
 const LARGEST_BYTES = MAX_LINE_BYTES + 4096;
 /** A read ahead starts this far before the end of the window, to cover the unfinished record there. */
 const OVERLAP_BYTES = 32 << 10;
-
-/** Fills `buffer`, unless the file ends first, and returns the part that was filled. */
-export function readAt(fd: number, buffer: Buffer, position: number): Buffer {
-  let length = 0;
-  while (length < buffer.length) {
-    const read = readSync(fd, buffer, length, buffer.length - length, position + length);
-    if (read === 0) break;
-    length += read;
-  }
-  return buffer.subarray(0, length);
-}
 
 /** One pass over one open file. */
 export interface FileHandle {

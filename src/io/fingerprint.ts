@@ -1,6 +1,6 @@
 // Tells whether a file still holds what was read from it. An inode can be reused, and many files start alike.
 import { crc32 } from 'node:zlib';
-import { readAt } from './file-window.ts';
+import { readAt } from '../../native-free/read-at.ts';
 
 export const FINGERPRINT_BYTES = 256;
 

@@ -25,7 +25,7 @@ export interface Diagnosis {
 }
 
 /** Shares of the time. */
-export const HELD_BACK = 0.1;
+const HELD_BACK = 0.1;
 const SATURATED = 0.7;
 const FLAT_OUT = 0.85;
 const FAILING = 0.25;
@@ -36,7 +36,7 @@ const SLOW_SYNC_MS = 20;
 /** A take this quick is mostly overhead, which larger ones would spread. */
 const QUICK_TAKE_MS = 1;
 
-export const busyShare = ({ shares }: ComponentMeasures): number => 1 - shares.starved;
+const busyShare = ({ shares }: ComponentMeasures): number => 1 - shares.starved;
 export const workShare = ({ shares }: ComponentMeasures): number => shares.working + shares.intercepting;
 
 /** Work without the time spent waiting for a core, which is the machine's doing. */

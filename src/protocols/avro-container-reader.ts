@@ -3,7 +3,7 @@ import { fstatSync } from 'node:fs';
 import { inflateRawSync } from 'node:zlib';
 import { uncompress } from 'snappyjs';
 import { ByteReader } from '../../native-free/byte-reader.ts';
-import { readAt } from '../io/file-window.ts';
+import { readAt } from '../../native-free/read-at.ts';
 import { readBytesMap } from './avro-binary.ts';
 
 const MAGIC = Buffer.from('Obj\x01', 'latin1');

@@ -1,6 +1,6 @@
 // Events that lie in a message, into a batch, without an object or a string per event.
-import { NO_BYTES, withRoom } from '../../native-free/bytes.ts';
-import { copyRange, OVERSHOOT_BYTES, viewOf } from '../../native-free/copy-range.ts';
+import { NO_BYTES, viewOf, withRoom } from '../../native-free/bytes.ts';
+import { copyRange, OVERSHOOT_BYTES } from '../../native-free/copy-range.ts';
 import type { BatchBuilder } from '../event/builder.ts';
 import type { TextColumnBuilder } from '../event/columns.ts';
 

@@ -1,7 +1,7 @@
 // A batch as a run of events, each a map of headers and a body, without an object per event.
 import { ByteWriter } from '../../native-free/byte-writer.ts';
-import { withRoom } from '../../native-free/bytes.ts';
-import { copyRange, OVERSHOOT_BYTES, viewOf } from '../../native-free/copy-range.ts';
+import { viewOf, withRoom } from '../../native-free/bytes.ts';
+import { copyRange, OVERSHOOT_BYTES } from '../../native-free/copy-range.ts';
 import { MAX_INTEGER_BYTES } from '../../native-free/write-integers.ts';
 import type { Batch, BatchHeaders } from '../event/batch.ts';
 import { ABSENT, type Column, NumberColumn } from '../event/columns.ts';

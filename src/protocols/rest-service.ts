@@ -1,4 +1,6 @@
 // What the sinks on REST services share: credentials, TLS, timeouts, and taking turns among several servers.
+
+import { MAX_TIMER_MS } from '../../native-free/clock.ts';
 import type { Values } from '../config/definition.ts';
 import { setting } from '../config/settings.ts';
 import type { Counter, Meter } from '../observe/meter.ts';
@@ -13,7 +15,7 @@ const QUOTED_BYTES = 400;
 export const restSettings = {
   user: setting.string('user', { optional: true, aliases: ['username'], doc: 'For basic authentication.' }),
   password: setting.string('password', { default: '', secret: true, doc: 'Its password.' }),
-  timeoutMs: setting.int('timeout', { default: 60_000, min: 1, max: 2 ** 31 - 1, doc: 'Milliseconds for a request.' }),
+  timeoutMs: setting.int('timeout', { default: 60_000, min: 1, max: MAX_TIMER_MS, doc: 'Milliseconds for a request.' }),
   tls: urlTlsSetting,
 };
 

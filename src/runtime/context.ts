@@ -1,14 +1,12 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { MAX_TIMER_MS } from '../../native-free/clock.ts';
 import type { Context } from '../component/context.ts';
 import { type Definition, importDefinition, type Spec } from '../config/definition.ts';
 import { Log, type LogTarget } from '../observe/log.ts';
 import { Meter } from '../observe/meter.ts';
 import { DeadLetterFiles } from './dead-letters.ts';
 import type { Plan } from './plan.ts';
-
-/** Node's timers fire at once when given more. */
-const MAX_TIMER_MS = 2 ** 31 - 1;
 
 export async function createComponent<T>(spec: Spec, context: Context): Promise<T> {
   type Creatable = Definition & { create(settings: unknown, context: Context): T };

@@ -6,7 +6,7 @@ import type { DeadLetter } from '../component/context.ts';
 import type { Event } from '../event/batch.ts';
 import type { EventInit } from '../event/builder.ts';
 
-export const DEAD_LETTER_VERSION = 1;
+const DEAD_LETTER_VERSION = 1;
 const FILE_BYTES = 64 << 20;
 
 /** The body stands as `body` if it is UTF-8, and else as `base64`. */

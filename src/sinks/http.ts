@@ -1,4 +1,5 @@
 import { validateHeaderValue } from 'node:http';
+import { MAX_TIMER_MS } from '../../native-free/clock.ts';
 import { defineSink } from '../component/sink.ts';
 import type { Setting } from '../config/definition.ts';
 import { setting } from '../config/settings.ts';
@@ -51,8 +52,8 @@ export default defineSink({
   summary: 'Sends each body in a POST request of its own, one after the other.',
   settings: {
     endpoint: setting.custom('endpoint', 'URL', { doc: 'Where to post.' }, parseHttpUrl),
-    connectTimeoutMs: setting.int('connectTimeout', { default: 5000, min: 1, max: 2 ** 31 - 1, doc: 'Milliseconds.' }),
-    requestTimeoutMs: setting.int('requestTimeout', { default: 5000, min: 1, max: 2 ** 31 - 1, doc: 'Milliseconds.' }),
+    connectTimeoutMs: setting.int('connectTimeout', { default: 5000, min: 1, max: MAX_TIMER_MS, doc: 'Milliseconds.' }),
+    requestTimeoutMs: setting.int('requestTimeout', { default: 5000, min: 1, max: MAX_TIMER_MS, doc: 'Milliseconds.' }),
     contentType: headerSetting('contentTypeHeader', 'Content-Type'),
     accept: headerSetting('acceptHeader', 'Accept'),
     defaultRollback: setting.boolean('defaultRollback', {

@@ -1,4 +1,6 @@
 // All of the channel's SQL. Every write may be repeated, since a lost connection can hide whether it took effect.
+
+import { chunksOf } from '../../../native-free/collections.ts';
 import type { Database, Row, SqlValue } from './database.ts';
 
 const FORMAT = 1;
@@ -29,12 +31,6 @@ export interface Contents {
 
 /** The tables are not as this store left them, so trying again cannot help. */
 export class ConflictError extends Error {}
-
-function inGroups<T>(items: readonly T[]): T[][] {
-  const groups: T[][] = [];
-  for (let at = 0; at < items.length; at += ROWS_PER_STATEMENT) groups.push(items.slice(at, at + ROWS_PER_STATEMENT));
-  return groups;
-}
 
 /** One channel's rows. */
 export class Tables {
@@ -87,7 +83,7 @@ export class Tables {
 
   append(batches: readonly BatchRow[], cursors: readonly CursorRow[]): Promise<void> {
     return this.#transaction(cursors, async () => {
-      for (const group of inGroups(batches)) {
+      for (const group of chunksOf(batches, ROWS_PER_STATEMENT)) {
         const rows = group.map((_, at) => `($1, $${3 * at + 2}, $${3 * at + 3}, $${3 * at + 4})`);
         const values = group.flatMap(({ id, events, batch }) => [id, events, batch]);
         await this.#query(`INSERT INTO millrace_batch VALUES ${rows.join()} ON CONFLICT DO NOTHING`, ...values);
@@ -105,7 +101,8 @@ export class Tables {
           delivered,
         );
       }
-      for (const ids of inGroups(progress.filter((row) => row.delivered === row.events).map(({ id }) => id))) {
+      const spent = progress.filter((row) => row.delivered === row.events).map(({ id }) => id);
+      for (const ids of chunksOf(spent, ROWS_PER_STATEMENT)) {
         for (const table of ['millrace_batch', 'millrace_delivery']) {
           await this.#query(
             `DELETE FROM ${table} WHERE channel = $1 AND id IN (${ids.map((_, at) => `$${at + 2}`)})`,

@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
+import { readAt } from '../../../native-free/read-at.ts';
 import type { InputFile } from '../../component/deserializer.ts';
 import { type Charset, loadCharset, UTF_8 } from '../../config/charset.ts';
-import { readAt } from '../../io/file-window.ts';
 
 const REPLACEMENT = '\ufffd';
 

@@ -10,7 +10,7 @@ import {
   TextTarget,
 } from './lenient-reader.ts';
 
-export const MAX_EVENTS = 250_000;
+const MAX_EVENTS = 250_000;
 export const MAX_HEADERS = 1024;
 
 const BODY = Buffer.from('body');

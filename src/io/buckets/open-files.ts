@@ -1,4 +1,6 @@
 // The file that is open for each bucket, and when it rolls.
+
+import { MAX_TIMER_MS } from '../../../native-free/clock.ts';
 import type { SinkContext } from '../../component/sink.ts';
 import type { Batch } from '../../event/batch.ts';
 import type { Counter } from '../../observe/meter.ts';
@@ -29,8 +31,6 @@ export interface FileOptions {
 
 /** How many files are being created or closed at once. Each of those holds a socket and a DataNode's thread. */
 export const MAX_BUSY_FILES = 64;
-/** Node's timers fire at once when given more. */
-const MAX_TIMER_MS = 2 ** 31 - 1;
 
 export interface Slot {
   readonly key: string;

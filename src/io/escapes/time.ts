@@ -1,4 +1,6 @@
 // The escapes that stand for a part of an event's time.
+
+import { DAY_MS } from '../../../native-free/clock.ts';
 import { type ZoneOffset, zoneOffset } from '../../../native-free/time-zone.ts';
 
 export interface Rounding {
@@ -14,7 +16,6 @@ interface Moment {
   readonly exactMs: number;
 }
 
-const DAY_MS = 86_400_000;
 const UNIT_MS = { second: 1000, minute: 60_000, hour: 3_600_000 };
 /** The next larger unit, from whose start the multiples are counted. */
 const PERIOD_MS = { second: UNIT_MS.minute, minute: UNIT_MS.hour, hour: DAY_MS };

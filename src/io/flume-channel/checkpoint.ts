@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { closeSync, existsSync, fstatSync, openSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { readAt } from '../file-window.ts';
+import { readAt } from '../../../native-free/read-at.ts';
 import { pointerOf, readMeta } from './records.ts';
 
 /** The checkpoint is a ring of 8-byte pointers after a header of such words. */

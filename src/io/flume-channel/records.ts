@@ -3,8 +3,8 @@ import { closeSync, existsSync, openSync, readFileSync } from 'node:fs';
 import { crc32 } from 'node:zlib';
 import protobuf, { type Reader } from 'protobufjs';
 import { NO_BYTES } from '../../../native-free/bytes.ts';
+import { readAt } from '../../../native-free/read-at.ts';
 import type { EventInit } from '../../event/builder.ts';
-import { readAt } from '../file-window.ts';
 
 const { root } = protobuf.parse(`
   message QueueMeta { required sfixed32 version = 1; required sfixed64 order = 2;

@@ -2,6 +2,8 @@
 // Publishing joins the pieces into one object and removes the folder.
 import { randomUUID } from 'node:crypto';
 import { posix } from 'node:path';
+import { chunksOf } from '../../../native-free/collections.ts';
+import { GroupCommit } from '../../../native-free/group-commit.ts';
 import { joinBytes, totalBytes } from '../../../native-free/join-bytes.ts';
 import { codeOf } from '../../errors.ts';
 import { S3Client } from '../../protocols/s3/client.ts';
@@ -38,36 +40,25 @@ const keyOf = (path: string): string => path.slice(1);
 const folderOf = (path: string): string => keyOf(posix.join(posix.dirname(path), `_${posix.basename(path)}/`));
 const pieceKey = (path: string, offset: number): string => `${folderOf(path)}${String(offset).padStart(13, '0')}.tmp`;
 
-function inRounds<T>(items: readonly T[]): T[][] {
-  const length = Math.ceil(items.length / PARALLEL_REQUESTS);
-  return Array.from({ length }, (_, round) => items.slice(round * PARALLEL_REQUESTS, (round + 1) * PARALLEL_REQUESTS));
-}
-
 /** One upload at a time; the writes that arrive meanwhile make the next piece. */
 class PieceWriter implements OutputFile {
-  readonly #put: (offset: number, body: Buffer) => Promise<unknown>;
-  #offset: number;
-  #waiting: Buffer[] = [];
-  #uploaded: Promise<void> = Promise.resolve();
+  readonly #uploads: GroupCommit<Buffer>;
 
-  constructor(offset: number, put: (offset: number, body: Buffer) => Promise<unknown>) {
-    this.#offset = offset;
-    this.#put = put;
+  constructor(start: number, put: (offset: number, body: Buffer) => Promise<unknown>) {
+    let offset = start;
+    this.#uploads = new GroupCommit(async (waiting) => {
+      const body = Buffer.concat(waiting.splice(0));
+      await put(offset, body);
+      offset += body.length;
+    });
   }
 
   write(chunks: readonly Uint8Array[]): Promise<void> {
-    if (totalBytes(chunks) > 0 && this.#waiting.push(joinBytes(chunks)) === 1) {
-      this.#uploaded = this.#uploaded.then(async () => {
-        const body = Buffer.concat(this.#waiting.splice(0));
-        await this.#put(this.#offset, body);
-        this.#offset += body.length;
-      });
-    }
-    return this.#uploaded;
+    return totalBytes(chunks) > 0 ? this.#uploads.add(joinBytes(chunks)) : this.#uploads.finished;
   }
 
   close(): Promise<void> {
-    return this.#uploaded;
+    return this.#uploads.finished;
   }
 }
 
@@ -180,7 +171,7 @@ export class S3FileSystem implements FileSystem {
   }
 
   async *#download(pieces: readonly Piece[]): AsyncGenerator<Buffer> {
-    for (const round of inRounds(pieces)) {
+    for (const round of chunksOf(pieces, PARALLEL_REQUESTS)) {
       yield* await Promise.all(round.map(async ({ key }) => (await this.#client.send({ method: 'GET', key })).body));
     }
   }
@@ -192,7 +183,7 @@ export class S3FileSystem implements FileSystem {
   }
 
   async #remove(objects: readonly { readonly key: string }[]): Promise<void> {
-    for (const round of inRounds(objects)) {
+    for (const round of chunksOf(objects, PARALLEL_REQUESTS)) {
       await Promise.all(round.map(({ key }) => this.#client.send({ method: 'DELETE', key })));
     }
   }

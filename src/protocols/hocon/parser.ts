@@ -25,7 +25,7 @@ const UNQUOTED = /-?\d+(?:\.\d+)?[eE]\+\d+|(?:[^\s$"{}[\]:=,+#`^?!@*&\\/]|\/(?!\
 const QUOTED = /"(?:[^"\\\n]|\\.)*"/y;
 const TRIPLE_QUOTED = /""".*?"{3,}/sy;
 
-export const emptyObject = (): ObjectNode => ({ kind: 'object', fields: new Map() });
+const emptyObject = (): ObjectNode => ({ kind: 'object', fields: new Map() });
 
 /** Sets a key as a later line of a file would. */
 export function assign(object: ObjectNode, [key, ...rest]: readonly string[], value: Node): void {

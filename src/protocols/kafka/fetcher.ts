@@ -1,11 +1,13 @@
 // Reads the partitions of one assignment from their leaders.
+
+import { groupBy } from '../../../native-free/collections.ts';
 import { Doorbell } from '../../../native-free/doorbell.ts';
 import type { Context } from '../../component/context.ts';
 import { messageOf } from '../../errors.ts';
 import type { Cluster } from './cluster.ts';
 import type { Address } from './connection.ts';
 import { Code, hasCode, throwIfRefused } from './errors.ts';
-import { byName, byTopic, Fetch, groupBy, nameOf } from './messages.ts';
+import { byName, byTopic, Fetch, nameOf } from './messages.ts';
 import type { Position } from './position.ts';
 import { type AbortedTransaction, offsetAfter, splitBatches } from './record-reader.ts';
 import type { ConsumerSettings } from './settings.ts';

@@ -1,4 +1,6 @@
 // The requests that the client makes, in versions that every broker from 2.0 to 4.x serves.
+
+import { groupBy } from '../../../native-free/collections.ts';
 import {
   array,
   boolean,
@@ -258,17 +260,6 @@ export interface TopicPartition {
 /** As Kafka's own tools print it. */
 export function nameOf({ topic, partition }: TopicPartition): string {
   return `${topic}-${partition}`;
-}
-
-export function groupBy<T, Key>(items: Iterable<T>, keyOf: (item: T) => Key): Map<Key, T[]> {
-  const groups = new Map<Key, T[]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    const group = groups.get(key);
-    if (group) group.push(item);
-    else groups.set(key, [item]);
-  }
-  return groups;
 }
 
 /** Into the nesting of a request. */

@@ -1,10 +1,11 @@
 // Where reading starts in each partition, and the commits that record how far it is safe.
 import { randomUUID } from 'node:crypto';
+import { groupBy } from '../../../native-free/collections.ts';
 import type { Context } from '../../component/context.ts';
 import type { Cluster } from './cluster.ts';
 import { throwIfRefused } from './errors.ts';
 import type { Group } from './group.ts';
-import { byName, byTopic, groupBy, ListOffsets, nameOf, type TopicPartition } from './messages.ts';
+import { byName, byTopic, ListOffsets, nameOf, type TopicPartition } from './messages.ts';
 import { Position } from './position.ts';
 import type { ConsumerSettings } from './settings.ts';
 

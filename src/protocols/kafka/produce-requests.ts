@@ -1,9 +1,11 @@
 // Sealed record batches into requests.
+
+import { groupBy } from '../../../native-free/collections.ts';
 import { messageOf } from '../../errors.ts';
 import type { Cluster } from './cluster.ts';
 import type { Address } from './connection.ts';
 import { Code, KafkaError } from './errors.ts';
-import { byName, byTopic, DescribeConfigs, groupBy, nameOf, Produce, type TopicPartition } from './messages.ts';
+import { byName, byTopic, DescribeConfigs, nameOf, Produce, type TopicPartition } from './messages.ts';
 import type { Run } from './routing.ts';
 
 const TOPIC_RESOURCE = 2;

@@ -1,4 +1,6 @@
 // Which topic and partition each event goes to.
+
+import { addTo } from '../../../native-free/collections.ts';
 import type { Take } from '../../component/take.ts';
 import type { Batch } from '../../event/batch.ts';
 import { ABSENT } from '../../event/columns.ts';
@@ -31,12 +33,6 @@ let counting = new Uint32Array(0);
 function everyEventOf(batch: Batch): Run {
   if (counting.length < batch.count) counting = new Uint32Array(batch.count * 2).map((_, index) => index);
   return { batch, indices: counting.subarray(0, batch.count) };
-}
-
-function addTo<Key>(groups: Map<Key, Run[]>, key: Key, run: Run): void {
-  const runs = groups.get(key);
-  if (runs) runs.push(run);
-  else groups.set(key, [run]);
 }
 
 /** Events whose key is undefined are left out. */

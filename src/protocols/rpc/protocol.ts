@@ -4,7 +4,7 @@ import type { Batch } from '../../event/batch.ts';
 import { LimitError } from '../event-collector.ts';
 import type { Frame, Framing } from './frames.ts';
 
-export const MAX_REQUEST_EVENTS = 250_000;
+const MAX_REQUEST_EVENTS = 250_000;
 
 /** Starts the text of an error that the same request would meet again. */
 export const REFUSED_FOR_GOOD = 'Refused for good: ';

@@ -1,4 +1,6 @@
 // Settings that the RPC sources share, and those that the sinks share with `avro-client --rpcProps`.
+
+import { MAX_TIMER_MS } from '../../../native-free/clock.ts';
 import type { Setting } from '../../config/definition.ts';
 import { parseInteger, setting } from '../../config/settings.ts';
 import { connectionLimitsSetting } from '../listener.ts';
@@ -74,7 +76,7 @@ export const noKerberosSetting = setting.group({
 function timeoutSetting(key: string, doc: string): Setting<number> {
   const fallback = CLIENT_DEFAULTS.timeoutMs;
   return setting.custom(key, 'number', { default: fallback, doc }, (text, scope) => {
-    const ms = parseInteger(text, { max: 2 ** 31 - 1 });
+    const ms = parseInteger(text, { max: MAX_TIMER_MS });
     if (ms >= MIN_TIMEOUT_MS) return ms;
     scope.warn(key, `is in milliseconds and below ${MIN_TIMEOUT_MS}; ${fallback} is used.`);
     return fallback;

@@ -1,9 +1,9 @@
 // Where a file_roll sink's committed output ends. What lies beyond it after a crash is delivered again, so it is cut off.
 import { closeSync, fdatasyncSync, fstatSync, ftruncateSync, openSync, unlinkSync } from 'node:fs';
 import { crc32 } from 'node:zlib';
+import { readAt } from '../../../native-free/read-at.ts';
 import { codeOf } from '../../errors.ts';
 import type { Packable } from '../../event/pack.ts';
-import { readAt } from '../../io/file-window.ts';
 
 const KIND = 'file_roll 1';
 const CHECKED_BYTES = 512;

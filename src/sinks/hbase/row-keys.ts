@@ -2,7 +2,7 @@ import { randomBytes, randomUUID } from 'node:crypto';
 
 export const SUFFIXES = ['uuid', 'random', 'timestamp', 'nano'] as const;
 
-export const randomTag = (): string => randomBytes(5).toString('hex');
+const randomTag = (): string => randomBytes(5).toString('hex');
 
 /** In Flume the events of one millisecond share a key and overwrite each other. Here the later ones get a tail. */
 function timestamps(): () => string {

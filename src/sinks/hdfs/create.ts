@@ -1,3 +1,4 @@
+import { MAX_TIMER_MS } from '../../../native-free/clock.ts';
 import type { Serializer } from '../../component/serializer.ts';
 import type { Sink, SinkContext } from '../../component/sink.ts';
 import type { Launch } from '../../config/topology.ts';
@@ -9,11 +10,8 @@ import type { Log } from '../../observe/log.ts';
 import { CODECS } from './codecs.ts';
 import type { HdfsSettings } from './settings.ts';
 
-/** Node's timers take no more. */
-const NO_TIMEOUT_MS = 2 ** 31 - 1;
-
 const timeoutOf = ({ callTimeoutMs }: HdfsSettings): number =>
-  callTimeoutMs > 0 ? Math.min(callTimeoutMs, NO_TIMEOUT_MS) : NO_TIMEOUT_MS;
+  callTimeoutMs > 0 ? Math.min(callTimeoutMs, MAX_TIMER_MS) : MAX_TIMER_MS;
 
 /** The directories before the first escape, which no event can leave, and the rest. */
 function splitAtEscapes(path: string): [fixed: string, varying: string] {

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { MAX_TIMER_MS } from '../../../native-free/clock.ts';
 import type { Deserializer } from '../../component/deserializer.ts';
 import { defineSource } from '../../component/source.ts';
 import { charsetSetting } from '../../config/charset.ts';
@@ -43,7 +44,7 @@ export default defineSource({
     pollMs: setting.int('pollDelay', {
       default: 500,
       min: 0,
-      max: 2 ** 31 - 1,
+      max: MAX_TIMER_MS,
       doc: 'Milliseconds between looks; the directory is also watched.',
     }),
     fileHeader: setting.boolean('fileHeader', { default: false, doc: "Add the file's path as a header." }),

@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { MAX_TIMER_MS } from '../../../native-free/clock.ts';
 import { defineSource } from '../../component/source.ts';
 import { parseInteger, setting } from '../../config/settings.ts';
 import { pollingBackoffSetting, readBatchSizeSetting } from '../../config/source-settings.ts';
@@ -22,7 +23,7 @@ export default defineSource({
     idleMs: setting.int('idleTimeout', {
       default: 120000,
       min: 0,
-      max: 2 ** 31 - 1,
+      max: MAX_TIMER_MS,
       doc: 'Milliseconds after which a quiet file is closed.',
     }),
     saveMs: setting.int('writePosInterval', {

@@ -1,8 +1,9 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { monotonicMs } from '../../../native-free/clock.ts';
+import { readAt } from '../../../native-free/read-at.ts';
 import { type Batch, EMPTY_BATCH } from '../../event/batch.ts';
 import { bomLength, LineSplitter, type Lines } from '../../event/lines.ts';
-import { type FileHandle, FileWindow, readAt } from '../../io/file-window.ts';
+import { type FileHandle, FileWindow } from '../../io/file-window.ts';
 import { FINGERPRINT_BYTES, tailAt, tailIn } from '../../io/fingerprint.ts';
 import { joinRecords, type Multiline } from './multiline.ts';
 import type { Mark } from './positions.ts';

@@ -1,3 +1,4 @@
+import { MAX_TIMER_MS } from '../../../native-free/clock.ts';
 import { defineSource } from '../../component/source.ts';
 import { setting } from '../../config/settings.ts';
 import { messageOf } from '../../errors.ts';
@@ -7,7 +8,6 @@ import { Api } from './api.ts';
 import { PostStream, type Receiver } from './stream.ts';
 
 const CLOUDERA = 'com.cloudera.flume.source.TwitterSource';
-const MAX_TIMER_MS = 2 ** 31 - 1;
 
 const format = setting.choice('format', ['avro', 'json'], {
   optional: true,
