@@ -25,6 +25,8 @@ export interface Peer {
 }
 
 const DROPPED = 'INFO|DEBUG';
+/** Fluent Bit would otherwise drop the input from the page cache, which slows it and whoever runs next. */
+const KEEP_CACHED = 'file_cache_advise off';
 
 function written(dir: string, name: string, lines: readonly (string | false)[]): string {
   writeFileSync(join(dir, name), `${lines.filter(Boolean).join('\n')}\n`);
@@ -75,7 +77,7 @@ export const fluentBit: Peer = {
     const source =
       race === 'syslog'
         ? ['name syslog', 'mode tcp', 'listen 127.0.0.1', `port ${port}`, 'parser bsd']
-        : ['name tail', `path ${input}`, 'read_from_head on'];
+        : ['name tail', `path ${input}`, 'read_from_head on', KEEP_CACHED];
     const config = written(dir, 'fluent-bit.conf', [
       section('SERVICE', 'flush 0.05', 'log_level error', `parsers_file ${parsers}`, ...storage),
       section(
