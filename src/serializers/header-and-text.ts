@@ -1,6 +1,6 @@
 import { ByteWriter } from '../../native-free/byte-writer.ts';
 import { defineSerializer } from '../component/serializer.ts';
-import { setting } from '../config/settings.ts';
+import { appendNewlineSetting } from '../config/serializer-settings.ts';
 import type { Batch } from '../event/batch.ts';
 import { ABSENT, NumberColumn } from '../event/columns.ts';
 import { headerText } from '../event/header-text.ts';
@@ -82,7 +82,7 @@ export default defineSerializer({
   aliases: ['org.apache.flume.serialization.HeaderAndBodyTextEventSerializer$Builder'],
   summary: 'Writes each event as `{name=value, ...} body`.',
   settings: {
-    appendNewline: setting.boolean('appendNewline', { default: true, doc: 'End each event with a line feed.' }),
+    appendNewline: appendNewlineSetting,
   },
   create: ({ appendNewline }) => ({
     startFile() {

@@ -1,6 +1,6 @@
 import { ByteWriter } from '../../native-free/byte-writer.ts';
 import { defineSerializer } from '../component/serializer.ts';
-import { setting } from '../config/settings.ts';
+import { appendNewlineSetting } from '../config/serializer-settings.ts';
 import type { Batch } from '../event/batch.ts';
 
 function joinBodies(batches: readonly Batch[], output: ByteWriter): Uint8Array[] {
@@ -22,7 +22,7 @@ export default defineSerializer({
   aliases: ['org.apache.flume.serialization.BodyTextEventSerializer$Builder'],
   summary: 'Writes each body, without headers.',
   settings: {
-    appendNewline: setting.boolean('appendNewline', { default: true, doc: 'End each event with a line feed.' }),
+    appendNewline: appendNewlineSetting,
   },
   create: ({ appendNewline }) => ({
     startFile() {

@@ -1,0 +1,8 @@
+// Settings that several serializers have.
+import type { Setting } from './definition.ts';
+import { setting } from './settings.ts';
+
+export const appendNewlineSetting: Setting<boolean> = setting.boolean('appendNewline', {
+  default: true,
+  doc: 'End each event with a line feed.',
+});
