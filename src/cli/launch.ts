@@ -10,6 +10,7 @@ export const LAUNCH_OPTIONS = {
   'conf-file': { type: 'string', short: 'f' },
   conf: { type: 'string', short: 'c' },
   'plugins-path': { type: 'string' },
+  classpath: { type: 'string', short: 'C' },
   define: { type: 'string', short: 'D', multiple: true },
 } as const;
 
@@ -17,7 +18,6 @@ const AGENT_OPTIONS = {
   ...LAUNCH_OPTIONS,
   'no-reload-conf': { type: 'boolean' },
   dryrun: { type: 'boolean', short: 'd' },
-  classpath: { type: 'string', short: 'C', multiple: true },
 } as const;
 
 const JVM_FLAG = /^-(X|agentlib:|agentpath:|javaagent:|verbose|server$|ea$)/;
@@ -28,6 +28,7 @@ export const LAUNCH_USAGE = `  -n, --name NAME        the agent
   -f, --conf-file FILE   its config
   -c, --conf DIR         the directory with flume-env.sh and Hadoop's files
   --plugins-path DIRS    plugins.d directories, separated by colons
+  -C, --classpath PATH   more places to look for Hadoop's files, separated by colons
   -Dkey=value            a system property, such as -Dflume.root.logger=DEBUG,console`;
 
 export type LaunchFlags = ReturnType<typeof parseArgs<{ options: typeof LAUNCH_OPTIONS }>>['values'];
@@ -59,6 +60,7 @@ export function launchOf(flags: LaunchFlags, checkOnly: boolean): Launch {
     confFile: flags['conf-file'],
     confDir: flags.conf && resolve(flags.conf),
     pluginsPath: flags['plugins-path']?.split(delimiter).map((path) => resolve(path)) ?? [],
+    classpath: flags.classpath,
     properties: Object.fromEntries(properties),
     env: { ...process.env },
     home: homedir(),

@@ -7,6 +7,8 @@ export interface Launch {
   readonly confFile: string;
   readonly confDir: string | undefined;
   readonly pluginsPath: readonly string[];
+  /** The -C flag, as typed. Only Hadoop's site files are looked for there. */
+  readonly classpath?: string;
   /** The -Dkey=value flags. */
   readonly properties: Readonly<Record<string, string | undefined>>;
   readonly env: Readonly<Record<string, string | undefined>>;

@@ -23,7 +23,7 @@ const OPTIONS = {
   conf: LAUNCH_OPTIONS.conf,
   define: LAUNCH_OPTIONS.define,
   'plugins-path': LAUNCH_OPTIONS['plugins-path'],
-  classpath: { type: 'string', short: 'C', multiple: true },
+  classpath: LAUNCH_OPTIONS.classpath,
 } as const;
 
 type Flags = ReturnType<typeof parseArgs<{ options: typeof OPTIONS }>>['values'];
