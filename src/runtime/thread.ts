@@ -1,4 +1,5 @@
 import { Worker } from 'node:worker_threads';
+import { descriptorBudget } from '../../native-free/limits/descriptors.ts';
 import { Calls } from './calls.ts';
 import type { Role, SupervisorCalls, WorkerCalls } from './plan.ts';
 
@@ -33,6 +34,7 @@ export class Thread {
       cause = error?.stack ?? String(error);
     });
     this.worker.on('exit', (code) => {
+      descriptorBudget.recoverFrom(this.id);
       cause ??= `it exited with status ${code}`;
       this.calls.break(new Error(`its thread ended: ${cause}`));
       this.#listener.exited?.(cause);
