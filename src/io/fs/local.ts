@@ -68,7 +68,7 @@ export class LocalFileSystem implements FileSystem {
 
   async create(path: string): Promise<LocalFile> {
     this.#makeDirectory(dirname(path));
-    const fd = openSync(path, 'wx+');
+    const fd = openSync(path, 'ax+');
     try {
       if (this.#synced) await syncDirectoryAsync(dirname(path));
     } catch (error) {

@@ -1,4 +1,4 @@
-import { fdatasyncSync, ftruncateSync } from 'node:fs';
+import { fdatasyncSync, fstatSync, ftruncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { FileEncoder, Serializer } from '../../component/serializer.ts';
@@ -8,12 +8,14 @@ import { codeOf, messageOf } from '../../errors.ts';
 import type { Batch } from '../../event/batch.ts';
 import type { Parcel } from '../../io/buckets/parcels.ts';
 import { type LocalFile, LocalFileSystem } from '../../io/fs/local.ts';
+import { type Displacement, OutputPlace } from '../../io/output-place.ts';
 import { cursorAt, type FileCursor, identityOf } from './cursor.ts';
 
 interface Current {
   readonly path: string;
   readonly identity: string;
   readonly file: LocalFile;
+  readonly place: OutputPlace;
   readonly encoder: FileEncoder;
   /** What its events have in common, if the serializer keeps some apart. */
   readonly kind: string | undefined;
@@ -102,9 +104,17 @@ export class RollingFile {
   }
 
   async #encodeInto(current: Current, batches: readonly Batch[], take: Take): Promise<{ delivered: Promise<void> }> {
-    const { file, encoder } = current;
+    const { file, place, encoder } = current;
+    const bytesBefore = file.bytes;
     const written = file.write(await encoder.encode(batches));
     const { bytes } = file;
+    const displacement = bytes > bytesBefore ? place.displacement(bytes) : undefined;
+    if (displacement) {
+      // Closing the file reports its failure.
+      written.catch(() => {});
+      await this.#leave(current, displacement, bytesBefore);
+      return this.#encodeInto(await this.#start(current.kind), batches, take);
+    }
     const delivered = written.then(() => {
       current.deliveredBytes = bytes;
     }, this.#fail);
@@ -113,12 +123,27 @@ export class RollingFile {
     return { delivered };
   }
 
+  /** Ends a file that another program has interfered with, without what was written after `bytesBefore`. */
+  async #leave({ path, file, place }: Current, displacement: Displacement, bytesBefore: number): Promise<void> {
+    const { durable, log } = this.#context;
+    const news = `${path} was ${displacement} by another program`;
+    place.takeBack(file.bytes - bytesBefore);
+    // A failure brings a pause, in case no new file fares better.
+    if (bytesBefore === 0) throw new Error(news);
+    // Otherwise a power cut could bring these events back here, besides those in the next file.
+    if (durable) fdatasyncSync(file.fd);
+    log.sparingly('warn', 'displaced', `${news}. Later events go to a new file.`);
+    await this.#finish();
+    if (this.#failure) throw this.#failure.error;
+  }
+
   async #start(kind: string | undefined): Promise<Current> {
     const { durable, committed, saveCursor } = this.#context;
     const encoder = this.#serializer.startFile();
     const { path, file } = await this.#create();
     const identity = identityOf(file.fd);
-    const current = { path, identity, file, encoder, kind, deliveredBytes: 0, settled: Promise.resolve() };
+    const place = new OutputPlace(file.fd, path);
+    const current = { path, identity, file, place, encoder, kind, deliveredBytes: 0, settled: Promise.resolve() };
     this.#current = current;
     if (durable) await committed().then(() => saveCursor(cursorOf(current)));
     return current;
@@ -140,16 +165,21 @@ export class RollingFile {
     const current = this.#current;
     await current?.settled;
     if (!current || this.#failure) return;
-    const { path, file, encoder } = current;
+    const { file, encoder } = current;
     const { durable, committed, saveCursor } = this.#context;
     this.#current = undefined;
     try {
       if (durable) await committed().then(() => saveCursor(null));
       await file.write(encoder.finish?.() ?? []);
+      await this.#discardIfEmpty(current);
     } finally {
       await file.close();
     }
-    if (file.bytes === 0) await this.#fs.discard(path);
+  }
+
+  /** Not another file that has taken its name. */
+  async #discardIfEmpty({ path, place, deliveredBytes }: Current): Promise<void> {
+    if (deliveredBytes === 0 && !place.displacement(0)) await this.#fs.discard(path);
   }
 
   /** Cuts off what a failure left, since those events will come again. */
@@ -161,9 +191,9 @@ export class RollingFile {
       await current.settled;
       try {
         // By the descriptor, since the file may have been moved away.
-        ftruncateSync(file.fd, current.deliveredBytes);
-        if (current.deliveredBytes === 0) await this.#fs.discard(path);
-        else fdatasyncSync(file.fd);
+        if (fstatSync(file.fd).size > current.deliveredBytes) ftruncateSync(file.fd, current.deliveredBytes);
+        await this.#discardIfEmpty(current);
+        if (current.deliveredBytes > 0) fdatasyncSync(file.fd);
       } catch (error) {
         this.#context.log.sparingly('warn', 'cut', `${path} may end in events that come again: ${messageOf(error)}`);
       }
