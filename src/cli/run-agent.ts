@@ -1,4 +1,5 @@
 import { writeFileSync } from 'node:fs';
+import { afterPatience } from '../../native-free/patience.ts';
 import { loadAgent } from '../config/load.ts';
 import type { Launch, Topology } from '../config/topology.ts';
 import { messageOf } from '../errors.ts';
@@ -9,6 +10,8 @@ import { reportOf } from '../runtime/report.ts';
 import type { Thread } from '../runtime/thread.ts';
 import { versionOf, watchConfig } from './config-watch.ts';
 import type { Observers } from './observers/index.ts';
+
+const LAST_LINES_MS = 1000;
 
 export interface RunOptions {
   readonly earlyThreads: Thread[];
@@ -45,10 +48,8 @@ async function collectOnOwnThreads(): Promise<void> {
   (await import('node:v8')).setFlagsFromString('--no-parallel-scavenge');
 }
 
-/** Runs an agent until it is terminated, and returns the exit status. */
-export async function runAgent(launch: Launch, options: RunOptions): Promise<number> {
+async function runUntilTerminated(launch: Launch, options: RunOptions, writer: LogWriter): Promise<number> {
   const { earlyThreads, terminated, followsConfig } = options;
-  const writer = await LogWriter.open(launch.properties);
   const log = new Log(writer, launch.agentName);
   // Whoever started the agent must see why it did not come up, wherever the log goes.
   const fail = (message: string): void => {
@@ -96,6 +97,15 @@ export async function runAgent(launch: Launch, options: RunOptions): Promise<num
       (observers) => observers.close(),
       () => {},
     );
-    await writer.flush();
   }
+}
+
+/** Runs an agent until it is terminated, and returns the exit status. */
+export async function runAgent(launch: Launch, options: RunOptions): Promise<number> {
+  const writer = await LogWriter.open(launch.properties);
+  const status = await runUntilTerminated(launch, options, writer);
+  // Whatever still waits for standard output then has no reader, and would keep the process for ever.
+  afterPatience(LAST_LINES_MS, () => process.exit(status));
+  await writer.flush();
+  return status;
 }

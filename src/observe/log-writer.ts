@@ -1,22 +1,20 @@
-import type { Writable } from 'node:stream';
 import { UserError } from '../errors.ts';
 import { LEVELS, type Level, type LogTarget } from './log.ts';
+import { consoleOutput, fileOutput, type LogOutput } from './log-outputs.ts';
+import { LogQueue } from './log-queue.ts';
 import { SecretMask } from './secrets.ts';
 
 type Properties = Readonly<Record<string, string | undefined>>;
 
 const LEVEL_ALIASES: Readonly<Record<string, string>> = { all: 'trace', fatal: 'error' };
 
-async function openAppender(name: string, properties: Properties): Promise<Writable> {
-  if (name === 'console') return process.stdout;
+async function openAppender(name: string, properties: Properties): Promise<LogOutput> {
+  if (name === 'console') return consoleOutput();
   if (name !== 'logfile' && name !== 'daily') {
     throw new UserError(`-Dflume.root.logger names the appender ${name}; there are console, LOGFILE and DAILY.`);
   }
-  const { createStream } = await import('rotating-file-stream');
-  return createStream(properties['flume.log.file'] ?? 'flume.log', {
-    path: properties['flume.log.dir'] ?? 'logs',
-    ...(name === 'daily' ? { interval: '1d' } : { size: '100M', maxFiles: 10 }),
-  }).on('error', (error) => console.error(`The log file cannot be written: ${error.message}`));
+  const rolling = name === 'daily' ? ({ interval: '1d' } as const) : ({ size: '100M', maxFiles: 10 } as const);
+  return fileOutput(properties['flume.log.dir'] ?? 'logs', properties['flume.log.file'] ?? 'flume.log', rolling);
 }
 
 /** Event text in a message can neither forge a line nor steer a terminal. */
@@ -28,11 +26,18 @@ function asOneEntry(message: string): string {
 export class LogWriter implements LogTarget {
   readonly level: Level;
   readonly mask = new SecretMask();
-  readonly #outputs: readonly Writable[];
+  readonly isOnConsole: boolean;
+  readonly #queues: readonly LogQueue[];
 
-  constructor(level: Level, outputs: readonly Writable[]) {
+  constructor(level: Level, outputs: readonly LogOutput[], isOnConsole = false) {
     this.level = level;
-    this.#outputs = outputs;
+    this.isOnConsole = isOnConsole;
+    this.#queues = outputs.map((output) => {
+      const queue: LogQueue = new LogQueue(output, (lines) =>
+        queue.offer(this.#format('warn', 'log', [`${lines} line(s) of this log could not be written.`]), 1),
+      );
+      return queue;
+    });
   }
 
   /** Follows -Dflume.root.logger=LEVEL,APPENDER..., -Dflume.log.dir and -Dflume.log.file. */
@@ -46,24 +51,32 @@ export class LogWriter implements LogTarget {
       throw new UserError(`-Dflume.root.logger must be LEVEL,APPENDER, as in INFO,console. The levels are ${levels}.`);
     }
     const names = appenders.some(Boolean) ? [...new Set(appenders.filter(Boolean))] : ['console'];
-    return new LogWriter(level, await Promise.all(names.map((name) => openAppender(name, properties))));
-  }
-
-  get isOnConsole(): boolean {
-    return this.#outputs.includes(process.stdout);
+    const outputs = await Promise.all(names.map((name) => openAppender(name, properties)));
+    return new LogWriter(level, outputs, names.includes('console'));
   }
 
   write(level: Level, name: string, messages: readonly string[]): void {
     if (messages.length === 0) return;
+    const text = this.#format(level, name, messages);
+    for (const queue of this.#queues) queue.offer(text, messages.length);
+  }
+
+  async deliver(name: string, messages: readonly string[]): Promise<void> {
+    const text = this.#format('info', name, messages);
+    // An output that fails goes first, so that each new attempt does not repeat the lines in a sound one.
+    for (const queue of this.#queues.toSorted((a, b) => Number(b.isFailing) - Number(a.isFailing)))
+      await queue.write(text);
+  }
+
+  async flush(): Promise<void> {
+    await Promise.all(this.#queues.map((queue) => queue.flush()));
+  }
+
+  #format(level: Level, name: string, messages: readonly string[]): string {
     const lead = `${new Date().toISOString()} ${level.toUpperCase().padEnd(5)} [${name}] `;
     const safe = (message: string): string => asOneEntry(this.mask.apply(message));
     // The logger sink sends a thousand at once, and they seldom hold anything to hide or escape.
     const all = messages.join(' ');
-    const text = `${lead}${(safe(all) === all ? messages : messages.map(safe)).join(`\n${lead}`)}\n`;
-    for (const output of this.#outputs) output.write(text);
-  }
-
-  async flush(): Promise<void> {
-    await Promise.all(this.#outputs.map((output) => new Promise((resolve) => output.write('', resolve))));
+    return `${lead}${(safe(all) === all ? messages : messages.map(safe)).join(`\n${lead}`)}\n`;
   }
 }

@@ -5,12 +5,23 @@ export type Level = (typeof LEVELS)[number];
 export interface LogTarget {
   readonly level: Level;
   write(level: Level, name: string, messages: readonly string[]): void;
-  /** Resolves when everything written so far has left the process. */
+  deliver(name: string, messages: readonly string[]): Promise<void>;
+  /** Resolves when everything written so far has left the process, or has failed to. */
   flush(): Promise<void>;
 }
 
 const REPEAT_MS = 30_000;
 const MAX_TOPICS = 1024;
+
+/** For a command that has no log of its own. */
+export function warningsTo(show: (messages: readonly string[]) => void): LogTarget {
+  return {
+    level: 'warn',
+    write: (_level, _name, messages) => show(messages),
+    deliver: async (_name, messages) => show(messages),
+    flush: async () => {},
+  };
+}
 
 export class Log {
   readonly #target: LogTarget;
@@ -60,5 +71,10 @@ export class Log {
 
   flush(): Promise<void> {
     return this.#target.flush();
+  }
+
+  /** For lines that must not be lost: writes them whatever the level, and resolves when they have left the process. */
+  deliver(messages: readonly string[]): Promise<void> {
+    return this.#target.deliver(this.#name, messages);
   }
 }

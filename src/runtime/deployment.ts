@@ -179,6 +179,7 @@ export class Deployment {
         this.#logTarget.write(level, name, messages);
       },
       flushLog: () => this.#logTarget.flush(),
+      deliverLog: (name, messages) => this.#logTarget.deliver(name, messages),
       tapped: (id, events) => this.taps.get(id)?.(events),
       failed: (name, cause) => {
         const component = hosted(name);

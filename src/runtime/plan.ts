@@ -88,6 +88,7 @@ export interface WorkerCalls {
 export interface SupervisorCalls {
   log(level: Level, name: string, messages: readonly string[]): void;
   flushLog(): Promise<void>;
+  deliverLog(name: string, messages: readonly string[]): Promise<void>;
   tapped(id: number, events: TappedEvent[]): void;
   failed(name: string, cause: string): void;
 }

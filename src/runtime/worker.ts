@@ -43,6 +43,7 @@ const host: WorkerCalls = {
       level,
       write: (...entry) => supervisor.tell('log', ...entry),
       flush: () => supervisor.call('flushLog'),
+      deliver: (...entry) => supervisor.call('deliverLog', ...entry),
     };
     const stopping = new AbortController();
     const context = createContext(plan, logTarget, stopping.signal);

@@ -1,5 +1,6 @@
 import { isAscii } from 'node:buffer';
 import { ByteWriter } from '../../native-free/byte-writer.ts';
+import { afterPatience } from '../../native-free/patience.ts';
 import { defineSink } from '../component/sink.ts';
 import { setting } from '../config/settings.ts';
 import type { Batch } from '../event/batch.ts';
@@ -9,6 +10,8 @@ const ROW_BYTES = 16;
 /** A blank, each byte as two digits and a blank, and then each as text. */
 const TEXT_COLUMN = 1 + ROW_BYTES * 3;
 const EVENTS_PER_WRITE = 1000;
+/** How long a sink that is stopping waits for the log's reader. */
+const LAST_WRITE_MS = 500;
 const [BLANK, DOT, DELETE] = Buffer.from(' .\x7f');
 const HEX = Buffer.from('0123456789ABCDEF');
 
@@ -58,20 +61,30 @@ function describe(batch: Batch, maxBytes: number, output: ByteWriter): string[] 
 export default defineSink({
   type: 'logger',
   aliases: ['org.apache.flume.sink.LoggerSink'],
-  summary: "Logs each event's headers and the start of its body, at level INFO.",
+  summary: "Logs each event's headers and the start of its body, whatever the log level is.",
   settings: {
     maxBytes: setting.int('maxBytesToLog', { default: 16, min: 0, doc: 'How much of each body is shown.' }),
   },
-  create({ maxBytes }, { log }) {
+  create({ maxBytes }, { log, stopping }) {
+    const waiting = new Set<(error: Error) => void>();
+    const giveUp = (): void => {
+      for (const reject of waiting) reject(new Error('nobody reads the log'));
+    };
+    stopping.addEventListener('abort', () => afterPatience(LAST_WRITE_MS, giveUp));
     const scratch = new ByteWriter(0);
     return {
       maxEvents: EVENTS_PER_WRITE,
       // The main thread writes one take while this one describes the next.
       pipelineDepth: 2,
-      async deliver({ batches }) {
-        if (!log.isEnabled('info')) return;
-        for (const batch of batches) log.write('info', describe(batch, maxBytes, scratch));
-        await log.flush();
+      deliver({ batches }) {
+        const messages = ([] as string[]).concat(...batches.map((batch) => describe(batch, maxBytes, scratch)));
+        return new Promise((resolve, reject) => {
+          waiting.add(reject);
+          void log
+            .deliver(messages)
+            .then(resolve, reject)
+            .finally(() => waiting.delete(reject));
+        });
       },
     };
   },

@@ -7,7 +7,7 @@ import { sendLines } from '../../client/send-lines.ts';
 import { Problems } from '../../config/problems.ts';
 import { readProperties } from '../../config/properties.ts';
 import { UserError } from '../../errors.ts';
-import { Log } from '../../observe/log.ts';
+import { Log, warningsTo } from '../../observe/log.ts';
 import { Spool, type SpoolSettings } from '../../sources/spooldir/spool.ts';
 import type { Command } from '../command.ts';
 import { LAUNCH_OPTIONS, launchOf } from '../launch.ts';
@@ -62,7 +62,7 @@ function readHeaders(file: string): Map<string, string> {
 async function sendDirectory(directory: string, sendFile: (path: string) => Promise<void>): Promise<void> {
   if (!statSync(directory).isDirectory()) throw new UserError(`${directory} is not a directory.`);
   const log = new Log(
-    { level: 'warn', write: (_level, _name, messages) => console.error(...messages), flush: async () => {} },
+    warningsTo((messages) => console.error(...messages)),
     '',
   );
   const spool = new Spool({ ...SPOOL, directory }, log);

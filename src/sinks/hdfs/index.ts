@@ -2,7 +2,7 @@ import { defineSink } from '../../component/sink.ts';
 import type { Scope } from '../../config/scope.ts';
 import type { Launch } from '../../config/topology.ts';
 import { messageOf } from '../../errors.ts';
-import { Log } from '../../observe/log.ts';
+import { Log, warningsTo } from '../../observe/log.ts';
 import { type HdfsSettings, settings } from './settings.ts';
 
 function checkFormat({ fileType, codec, writeFormat }: HdfsSettings, scope: Scope): void {
@@ -21,7 +21,10 @@ function checkFormat({ fileType, codec, writeFormat }: HdfsSettings, scope: Scop
 /** Warns of what would stop the sink from starting on this machine. */
 async function checkDestination(values: HdfsSettings, scope: Scope, launch: Launch): Promise<void> {
   const { locate } = await import('./create.ts');
-  const silent = new Log({ level: 'off', write() {}, flush: async () => {} }, '');
+  const silent = new Log(
+    warningsTo(() => {}),
+    '',
+  );
   try {
     (await locate(values, launch, silent, false)).fs.close();
   } catch (error) {

@@ -1,0 +1,80 @@
+// Where log lines can go. None blocks the thread, and each reports a write that did not arrive whole.
+import { fstatSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Options, RotatingFileStream } from 'rotating-file-stream';
+
+/** Writes end in the order of the calls. A stream is one. */
+export interface LogOutput {
+  write(text: string, done: (error?: Error | null) => void): void;
+}
+
+interface Terminal {
+  readonly _handle: { readonly fd: number; setBlocking(isBlocking: boolean): void };
+}
+
+/**
+ * Node waits for a terminal, so after Ctrl-S it would not even see a signal. It has no public way to change that.
+ * Only a terminal that it could open anew is changed, since the original descriptor's mode is shared with the shell.
+ */
+function neverWaitFor(stream: NodeJS.WriteStream & { fd: number }): void {
+  const { _handle: handle } = stream as unknown as Terminal;
+  if (stream.isTTY && handle.fd !== stream.fd) handle.setBlocking(false);
+}
+
+export function consoleOutput(): LogOutput {
+  const { stdout, stderr } = process;
+  neverWaitFor(stdout);
+  neverWaitFor(stderr);
+  if (!fstatSync(stdout.fd).isFile()) return stdout;
+  return {
+    // The stream would take no notice of a short write, which is how a disk first shows that it is full.
+    write(text, done) {
+      try {
+        writeFileSync(stdout.fd, text);
+      } catch (error) {
+        return done(error as Error);
+      }
+      done();
+    },
+  };
+}
+
+/** A file that is rolled. It is opened again after a failure, and when another program has taken it away. */
+export async function fileOutput(directory: string, name: string, rolling: Options): Promise<LogOutput> {
+  const { createStream } = await import('rotating-file-stream');
+  const path = join(directory, name);
+  const size = (): number => statSync(path, { throwIfNoEntry: false })?.size ?? 0;
+  let stream: RotatingFileStream | undefined;
+  let hasRolled = false;
+
+  /** Whether the file grew as it should. The stream takes no notice of a short write or of a removed file. */
+  const append = async (text: string): Promise<boolean> => {
+    stream ??= createStream(name, { path: directory, ...rolling })
+      .on('error', () => {})
+      .on('rotation', () => {
+        hasRolled = true;
+      });
+    const open = stream;
+    hasRolled = false;
+    let isWhole = false;
+    try {
+      const expected = size() + Buffer.byteLength(text);
+      await new Promise<void>((resolve, reject) => open.write(text, (error) => (error ? reject(error) : resolve())));
+      isWhole = hasRolled || size() >= expected;
+      return isWhole;
+    } finally {
+      if (!isWhole) stream = void open.destroy();
+    }
+  };
+
+  let last: Promise<void> = Promise.resolve();
+  return {
+    write(text, done) {
+      last = last
+        .then(async () => {
+          if (!(await append(text)) && !(await append(text))) throw new Error(`${path} does not grow`);
+        })
+        .then(() => done(), done);
+    },
+  };
+}
