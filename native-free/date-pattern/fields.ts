@@ -1,4 +1,5 @@
 // What each pattern letter prints and reads.
+import { localZoneName } from '../time-zone.ts';
 import { dayOfYear, weekdayOf, weekOf } from './calendar.ts';
 import { offsetText, ZONE_SOURCE } from './zones.ts';
 
@@ -163,7 +164,7 @@ function zonePrinter({ letter, count }: Token, style: Style): Field['print'] {
     return (_, offset) => (offset === 0 ? 'Z' : offsetText(offset, count > 2 ? ':' : '').slice(0, count === 1 ? 3 : 6));
   if (letter === 'Z' && (style.dialect === 'java' || count === 1)) return (_, offset) => offsetText(offset, '');
   if (letter === 'Z' && count === 2) return (_, offset) => offsetText(offset, ':');
-  const { timeZone } = style;
+  const { timeZone = localZoneName() } = style;
   if (timeZone?.startsWith('GMT')) return (_, offset) => (offset === 0 ? 'GMT' : `GMT${offsetText(offset, ':')}`);
   const format = new Intl.DateTimeFormat(languageTag(style), { timeZone, timeZoneName: count >= 4 ? 'long' : 'short' });
   if (letter === 'Z') return () => timeZone ?? format.resolvedOptions().timeZone;

@@ -9,7 +9,7 @@ import { Problems } from '../config/problems.ts';
 import { readProperties } from '../config/properties.ts';
 import { mappedClass } from '../config/resolve-type.ts';
 import { Scope } from '../config/scope.ts';
-import type { Launch } from '../config/topology.ts';
+import { confFilesOf, type Launch } from '../config/topology.ts';
 import { UserError } from '../errors.ts';
 import { under } from './parts.ts';
 import type { AgentConfig } from './workload.ts';
@@ -25,7 +25,7 @@ const BUILT_IN_SERIALIZER = /^(default|millis|org\.apache\.flume\.[\w.$]+)$/i;
 
 /** The keys of one agent, with its variables and class mappings filled in. Its config filters are not run. */
 export function readUserAgent(launch: Launch, overrides: AgentConfig): Scope {
-  const problems = new Problems(launch.confFile);
+  const problems = new Problems(...confFilesOf(launch));
   const entries = readProperties(problems);
   if (!entries) throw new UserError(problems.describe()[0].text);
   const names = agentNames(entries);

@@ -3,7 +3,7 @@ import { statSync } from 'node:fs';
 const POLL_MS = 250;
 
 /** Differs whenever the file is written, replaced or linked anew. Empty for a pipe, which cannot be read again. */
-export function versionOf(path: string): string {
+function fileVersion(path: string): string {
   try {
     const stats = statSync(path);
     return stats.isFile() ? [stats.ino, stats.size, stats.mtimeMs, stats.ctimeMs].join() : '';
@@ -12,14 +12,20 @@ export function versionOf(path: string): string {
   }
 }
 
+export const versionOf = (paths: readonly string[]): string => paths.map(fileVersion).join(';');
+
 /**
- * Calls `onChange` when the file has changed and then stayed as it is for a moment, so that it is not read half
+ * Calls `onChange` when a file has changed and then stayed as it is for a moment, so that it is not read half
  * written. Polling, unlike a watch, sees through swapped links and network file systems. Returns a way to stop.
  */
-export function watchConfig(path: string, loadedVersion: string, onChange: (version: string) => void): () => void {
+export function watchConfig(
+  paths: readonly string[],
+  loadedVersion: string,
+  onChange: (version: string) => void,
+): () => void {
   let [reported, seen] = [loadedVersion, loadedVersion];
   const timer = setInterval(() => {
-    const version = versionOf(path);
+    const version = versionOf(paths);
     if (version === seen && version !== reported) {
       reported = version;
       onChange(version);

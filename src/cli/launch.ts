@@ -1,15 +1,19 @@
 // Flume's flags for naming an agent and its config.
 import { homedir } from 'node:os';
 import { delimiter, resolve } from 'node:path';
-import { parseArgs } from 'node:util';
+import type { parseArgs } from 'node:util';
 import type { Launch } from '../config/topology.ts';
 import { UserError } from '../errors.ts';
+import { parseFlags } from './flags.ts';
+import { applyFlumeEnv } from './flume-env.ts';
+import { definedProperties, standardProperties } from './java-options.ts';
+import { adoptLocalZone } from './local-zone.ts';
 
 export const LAUNCH_OPTIONS = {
   name: { type: 'string', short: 'n' },
-  'conf-file': { type: 'string', short: 'f' },
+  'conf-file': { type: 'string', short: 'f', multiple: true },
   conf: { type: 'string', short: 'c' },
-  'plugins-path': { type: 'string' },
+  'plugins-path': { type: 'string', multiple: true },
   classpath: { type: 'string', short: 'C' },
   define: { type: 'string', short: 'D', multiple: true },
 } as const;
@@ -20,12 +24,11 @@ const AGENT_OPTIONS = {
   dryrun: { type: 'boolean', short: 'd' },
 } as const;
 
-const JVM_FLAG = /^-(X|agentlib:|agentpath:|javaagent:|verbose|server$|ea$)/;
 const ONE_DASH = /^-(name|conf|conf-file|no-reload-conf)(?==|$)/;
 const REMOTE_CONFIG_FLAG = /^(-z|--zkConnString|-u|--conf-uri|-prov|--conf-provider)$/;
 
 export const LAUNCH_USAGE = `  -n, --name NAME        the agent
-  -f, --conf-file FILE   its config
+  -f, --conf-file FILE   its config; of several, the later ones override the earlier
   -c, --conf DIR         the directory with flume-env.sh and Hadoop's files
   --plugins-path DIRS    plugins.d directories, separated by colons
   -C, --classpath PATH   more places to look for Hadoop's files, separated by colons
@@ -38,11 +41,8 @@ export function parseAgentFlags(args: string[]): AgentFlags {
   const remote = args.find((arg) => REMOTE_CONFIG_FLAG.test(arg));
   if (remote) throw new UserError(`${remote} is not supported: save the config as a file and pass it with -f.`);
   // Flume's parser takes a long flag with one dash too, and passes over words that belong to no flag.
-  const { values, positionals } = parseArgs({
-    args: args.filter((arg) => !JVM_FLAG.test(arg)).map((arg) => arg.replace(ONE_DASH, '-$&')),
-    options: AGENT_OPTIONS,
-    allowPositionals: true,
-  });
+  const normalised = args.map((arg) => arg.replace(ONE_DASH, '-$&'));
+  const { values, positionals } = parseFlags(normalised, AGENT_OPTIONS, true);
   for (const word of positionals) {
     const hint = /^[\p{Pd}−]/u.test(word) ? ' Its dash is a typographic one; type it again.' : '';
     console.error(`The argument ${word} belongs to no flag and is ignored.${hint}`);
@@ -50,20 +50,30 @@ export function parseAgentFlags(args: string[]): AgentFlags {
   return values;
 }
 
-export function launchOf(flags: LaunchFlags, checkOnly: boolean): Launch {
-  if (!flags['conf-file']) throw new UserError('Name the config file with -f FILE.');
-  const fromEnvironment = (process.env.JAVA_OPTS ?? '').split(/\s+/).filter((option) => option.startsWith('-D'));
-  const definitions = [...fromEnvironment.map((option) => option.slice(2)), ...(flags.define ?? [])];
-  const properties = definitions.map((text) => text.split('=')).map(([key, ...value]) => [key, value.join('=')]);
-  return {
+/** `run` moves events, `check` judges a config and runs no command, and `inspect` looks at what an agent has stored. */
+export type Purpose = 'run' | 'check' | 'inspect';
+
+/** Also gives this process the variables of flume-env.sh and the time zone that Flume's JVM would have. */
+export function prepareLaunch(flags: LaunchFlags, purpose: Purpose): Launch {
+  const files = flags['conf-file'] ?? [];
+  const confFile = files.at(-1);
+  if (!confFile) throw new UserError('Name the config file with -f FILE.');
+  if (flags.conf) applyFlumeEnv(flags.conf, purpose !== 'check');
+  const env = { ...process.env };
+  const defined = definedProperties(flags.define ?? [], env);
+  const launch: Launch = {
     agentName: flags.name ?? '',
-    confFile: flags['conf-file'],
+    confFile,
+    earlierConfFiles: files.slice(0, -1),
     confDir: flags.conf && resolve(flags.conf),
-    pluginsPath: flags['plugins-path']?.split(delimiter).map((path) => resolve(path)) ?? [],
     classpath: flags.classpath,
-    properties: Object.fromEntries(properties),
-    env: { ...process.env },
+    pluginsPath: (flags['plugins-path'] ?? []).flatMap((paths) => paths.split(delimiter)).map((path) => resolve(path)),
+    properties: { ...standardProperties(), ...defined },
+    env,
     home: homedir(),
-    checkOnly,
+    checkOnly: purpose !== 'run',
+    inspectsOnly: purpose === 'inspect',
   };
+  adoptLocalZone(launch);
+  return launch;
 }

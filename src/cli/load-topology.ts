@@ -1,7 +1,7 @@
 import { agentNames, loadAgent } from '../config/load.ts';
 import { Problems } from '../config/problems.ts';
 import { readProperties } from '../config/properties.ts';
-import type { Launch, Topology } from '../config/topology.ts';
+import { confFilesOf, type Launch, type Topology } from '../config/topology.ts';
 import { UserError } from '../errors.ts';
 import { SecretMask } from '../observe/secrets.ts';
 
@@ -9,7 +9,7 @@ import { SecretMask } from '../observe/secrets.ts';
 export async function loadTopology(launch: Launch): Promise<{ topology: Topology; secrets: ReadonlySet<string> }> {
   const names = launch.agentName
     ? [launch.agentName]
-    : agentNames(readProperties(new Problems(launch.confFile)) ?? new Map());
+    : agentNames(readProperties(new Problems(...confFilesOf(launch))) ?? new Map());
   if (names.length > 1) throw new UserError(`Name the agent with -n: ${names.join(', ')}.`);
   const { topology, problems, secrets } = await loadAgent({ ...launch, agentName: names[0] ?? 'NAME' });
   if (topology) return { topology, secrets };

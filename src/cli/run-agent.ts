@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { afterPatience } from '../../native-free/patience.ts';
 import { loadAgent } from '../config/load.ts';
-import type { Launch, Topology } from '../config/topology.ts';
+import { confFilesOf, type Launch, type Topology } from '../config/topology.ts';
 import { messageOf } from '../errors.ts';
 import { Log } from '../observe/log.ts';
 import { LogWriter } from '../observe/log-writer.ts';
@@ -56,9 +56,10 @@ async function runUntilTerminated(launch: Launch, options: RunOptions, writer: L
     console.error(writer.mask.apply(message));
     if (!writer.isOnConsole) log.error(message);
   };
+  const files = confFilesOf(launch);
   let observing: Promise<Observers> | undefined;
   try {
-    const version = versionOf(launch.confFile);
+    const version = versionOf(files);
     const topology = await load(launch, writer, fail);
     if (!topology) return 1;
 
@@ -76,11 +77,11 @@ async function runUntilTerminated(launch: Launch, options: RunOptions, writer: L
     let reloaded = started.catch(() => {});
     const reloadNext = (settledVersion?: string): void => {
       // By its turn the file may be half written again. That edit is reported once it has settled.
-      const isOutdated = (): boolean => settledVersion !== undefined && versionOf(launch.confFile) !== settledVersion;
+      const isOutdated = (): boolean => settledVersion !== undefined && versionOf(files) !== settledVersion;
       reloaded = reloaded.then(() => (isOutdated() ? undefined : reload(agent, writer, log)));
     };
     process.on('SIGHUP', () => reloadNext());
-    const stopWatching = followsConfig ? watchConfig(launch.confFile, version, reloadNext) : undefined;
+    const stopWatching = followsConfig ? watchConfig(files, version, reloadNext) : undefined;
     const signal = await Promise.race([terminated, started.then(() => terminated)]);
     log.info(`Stopping on ${signal}.`);
     stopWatching?.();

@@ -5,7 +5,7 @@ import { didYouMean, Problems } from './problems.ts';
 import { type Entries, readProperties } from './properties.ts';
 import { warnOfUnusedMappings } from './resolve-type.ts';
 import { type Reading, Scope } from './scope.ts';
-import type { Launch, Topology } from './topology.ts';
+import { confFilesOf, type Launch, type Topology } from './topology.ts';
 
 export interface Loaded {
   /** Undefined if there are errors. */
@@ -24,15 +24,16 @@ export function agentNames(entries: Entries): string[] {
 function reportStrayKeys({ entries, problems, launch: { agentName } }: Reading): void {
   const agents = agentNames(entries);
   const reported = new Set([agentName]);
-  for (const { key, line, used } of entries.values()) {
+  for (const entry of entries.values()) {
+    const { key, used } = entry;
     const [owner] = key.split('.');
     if (used || reported.has(owner)) continue;
     reported.add(owner);
     const bothComplete = entries.has(`${owner}.channels`) && entries.has(`${agentName}.channels`);
     if (owner.toLowerCase() === agentName.toLowerCase() && !bothComplete) {
-      problems.add('error', line, `${key} spells the agent's name ${owner}, but the agent is ${agentName}.`);
+      problems.add('error', entry, `${key} spells the agent's name ${owner}, but the agent is ${agentName}.`);
     } else if (!agents.includes(owner)) {
-      problems.add('warning', line, `${key} belongs to no agent and is ignored.${didYouMean(owner, agents)}`);
+      problems.add('warning', entry, `${key} belongs to no agent and is ignored.${didYouMean(owner, agents)}`);
     }
   }
 }
@@ -43,7 +44,7 @@ async function readAgent(reading: Reading): Promise<Topology | undefined> {
   if (!agents.includes(launch.agentName)) {
     const known = agents.length > 0 ? `It defines ${agents.join(', ')}.` : 'It has no key such as NAME.channels.';
     const hint = didYouMean(launch.agentName, agents);
-    problems.add('error', undefined, `has no agent named ${launch.agentName}. ${known}${hint}`);
+    problems.add('error', {}, `has no agent named ${launch.agentName}. ${known}${hint}`);
     return undefined;
   }
 
@@ -60,9 +61,9 @@ async function readAgent(reading: Reading): Promise<Topology | undefined> {
   return problems.errorCount > 0 ? undefined : topology;
 }
 
-/** Reads and validates one agent: from `launch.confFile`, unless its `entries` are given. */
+/** Reads and validates one agent: from the launch's files, unless its `entries` are given. */
 export async function loadAgent(launch: Launch, given?: Entries): Promise<Loaded> {
-  const problems = new Problems(launch.confFile);
+  const problems = new Problems(...confFilesOf(launch));
   const secrets = new Set<string>();
   const entries = given ?? readProperties(problems);
   const topology =

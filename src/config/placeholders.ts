@@ -3,6 +3,7 @@ import { messageOf } from '../errors.ts';
 import { type Definition, definer, importDefinition } from './definition.ts';
 import type { Entry } from './properties.ts';
 import type { Reading, Scope } from './scope.ts';
+import type { Launch } from './topology.ts';
 
 /** Looks up the values, usually secrets, that a config refers to by key. */
 export interface ConfigFilter {
@@ -11,7 +12,7 @@ export interface ConfigFilter {
   lookUp(key: string): Promise<string> | string;
 }
 
-export const defineConfigFilter = definer<undefined, ConfigFilter>('configfilter');
+export const defineConfigFilter = definer<{ readonly launch: Launch }, ConfigFilter>('configfilter');
 
 const VARIABLE = /(\$?)\$\{(?:(env|sys):)?([\w.-]+?)(?::-([^}]*))?\}/g;
 /** A digit after the colon is a shell's way to cut a variable. */
@@ -49,7 +50,7 @@ function expand(text: string, entry: Entry, reading: Reading, depth: number): st
       // Flume's resolver class empties what is unset; without it the text may be a shell's or a sink's own syntax.
       const emptied = properties.propertiesImplementation?.endsWith('EnvVarResolverProperties');
       const outcome = emptied ? 'counts as empty' : 'is left as it stands';
-      reading.problems.add('warning', entry.line, `${entry.key} refers to ${whole}, which is not set and ${outcome}.`);
+      reading.problems.add('warning', entry, `${entry.key} refers to ${whole}, which is not set and ${outcome}.`);
       entry.unresolved = reading.launch.checkOnly;
       return emptied ? '' : whole;
     },
@@ -62,7 +63,7 @@ export function resolveVariables(agent: Scope): void {
     try {
       return [entry, expand(entry.value, entry, reading, 0)];
     } catch (error) {
-      reading.problems.add('error', entry.line, `${entry.key} cannot be resolved: ${messageOf(error)}.`);
+      reading.problems.add('error', entry, `${entry.key} cannot be resolved: ${messageOf(error)}.`);
       return [entry, entry.value];
     }
   });
@@ -79,7 +80,7 @@ export async function resolveDates(agent: Scope): Promise<void> {
         escaped ? whole.slice(1) : compileDatePattern(pattern, { dialect: 'java' }).format(nowMs),
       );
     } catch (error) {
-      agent.reading.problems.add('error', entry.line, `${entry.key} has no usable date pattern: ${messageOf(error)}`);
+      agent.reading.problems.add('error', entry, `${entry.key} has no usable date pattern: ${messageOf(error)}`);
     }
   }
 }
@@ -90,8 +91,10 @@ async function createFilters(agent: Scope): Promise<Map<string, ConfigFilter>> {
     const errorsBefore = agent.reading.problems.errorCount;
     const spec = await agent.under(`configfilters.${name}.`).component('configfilter');
     if (!spec || agent.reading.problems.errorCount > errorsBefore) continue;
-    const definition = await importDefinition<Definition & { create(settings: unknown): ConfigFilter }>(spec.moduleUrl);
-    filters.set(name, await definition.create(spec.settings));
+    const definition = await importDefinition<
+      Definition & { create(settings: unknown, context: { launch: Launch }): ConfigFilter }
+    >(spec.moduleUrl);
+    filters.set(name, await definition.create(spec.settings, { launch: agent.reading.launch }));
   }
   return filters;
 }
@@ -112,7 +115,7 @@ export async function applyConfigFilters(agent: Scope): Promise<void> {
       } catch (error) {
         entry.unresolved = true;
         const message = `${entry.key} needs ${call}, but ${messageOf(error)}`;
-        problems.add(launch.checkOnly ? 'warning' : 'error', entry.line, message);
+        problems.add(launch.checkOnly ? 'warning' : 'error', entry, message);
       }
     }
   }

@@ -4,7 +4,7 @@ import { createRequire } from 'node:module';
 import { dirname, join, resolve } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { resolve as resolveImport } from 'import-meta-resolve';
-import type { Launch } from './topology.ts';
+import { confFilesOf, type Launch } from './topology.ts';
 
 const INSTALL_DIR = fileURLToPath(new URL('../../../', import.meta.url));
 const PACKAGE_NAME = /^(@[\w.-]+\/)?\w[\w.-]*(\/[\w./-]+)?$/;
@@ -18,11 +18,16 @@ const statOf = (path: string) => {
 };
 
 /** The plugins.d directories, and the places that a relative path or a package is looked for from. */
-export function pluginRoots({ confFile, pluginsPath, env }: Launch): { pluginDirs: string[]; bases: string[] } {
-  const confDir = dirname(resolve(confFile));
-  const usual = [confDir, env.FLUME_HOME || INSTALL_DIR].map((home) => join(home, 'plugins.d'));
+export function pluginRoots(launch: Launch): { pluginDirs: string[]; bases: string[] } {
+  const { pluginsPath, env } = launch;
+  const confDirs = new Set(
+    confFilesOf(launch)
+      .map((file) => dirname(resolve(file)))
+      .reverse(),
+  );
+  const usual = [...confDirs, env.FLUME_HOME || INSTALL_DIR].map((home) => join(home, 'plugins.d'));
   const pluginDirs = (pluginsPath.length > 0 ? pluginsPath : usual).filter((path) => statOf(path)?.isDirectory());
-  return { pluginDirs, bases: [...new Set([confDir, process.cwd(), ...pluginDirs])] };
+  return { pluginDirs, bases: [...new Set([...confDirs, process.cwd(), ...pluginDirs])] };
 }
 
 function importedFrom(directory: string, specifier: string): string[] {

@@ -1,34 +1,43 @@
 import { createRequire } from 'node:module';
 import type * as levenshtein from 'fastest-levenshtein';
 
+export interface Place {
+  /** Unless set, the problem is one of the whole config. */
+  readonly file?: string;
+  readonly line?: number;
+}
+
 export interface Problem {
   readonly severity: 'error' | 'warning';
-  readonly line: number | undefined;
   readonly message: string;
 }
 
-/** Collects everything that is wrong with one file, so that it is all reported at once. */
+/** Collects everything that is wrong with one config, so that it is all reported at once. */
 export class Problems {
-  readonly file: string;
-  readonly #list: Problem[] = [];
+  readonly files: readonly string[];
+  readonly #list: (Problem & Place)[] = [];
 
-  constructor(file: string) {
-    this.file = file;
+  constructor(...files: string[]) {
+    this.files = files;
   }
 
-  add(severity: Problem['severity'], line: number | undefined, message: string): void {
-    this.#list.push({ severity, line, message });
+  add(severity: Problem['severity'], { file, line }: Place, message: string): void {
+    this.#list.push({ severity, file, line, message });
   }
 
   get errorCount(): number {
     return this.#list.filter(({ severity }) => severity === 'error').length;
   }
 
-  /** In the order of the file, each once, with the place in front. */
+  /** In the order of the files and their lines, each once, with the place in front. */
   describe(): { severity: Problem['severity']; text: string }[] {
-    const sorted = this.#list.toSorted((a, b) => (a.line ?? 0) - (b.line ?? 0));
+    const rank = ({ file = '' }: Place): number => this.files.indexOf(file);
+    const sorted = this.#list.toSorted((a, b) => rank(a) - rank(b) || (a.line ?? 0) - (b.line ?? 0));
     const byText = new Map(
-      sorted.map(({ severity, line, message }) => [`${this.file}${line ? `:${line}` : ''}: ${message}`, severity]),
+      sorted.map(({ severity, file = this.files.join(', '), line, message }) => [
+        `${file}${line ? `:${line}` : ''}: ${message}`,
+        severity,
+      ]),
     );
     return [...byText].map(([text, severity]) => ({ severity, text }));
   }

@@ -2,20 +2,19 @@ import { isUtf8 } from 'node:buffer';
 import { readFileSync, statSync } from 'node:fs';
 import { Properties } from 'properties-file/parser';
 import { messageOf } from '../errors.ts';
-import type { Problem, Problems } from './problems.ts';
+import type { Place, Problem, Problems } from './problems.ts';
 
 const MAX_FILE_BYTES = 16 << 20;
 
-export interface Entry {
+export interface Entry extends Place {
   readonly key: string;
   value: string;
-  readonly line: number | undefined;
   /** Whether any setting has asked for it. */
   used: boolean;
   /** The value holds a placeholder that `check` does not resolve, so it cannot be judged. */
   unresolved?: boolean;
   /** How the value differs from what its author saw; reported if a setting asks for it. */
-  readonly flaw?: Omit<Problem, 'line'>;
+  readonly flaw?: Problem;
 }
 
 export type Entries = Map<string, Entry>;
@@ -43,24 +42,24 @@ function flawOf(typed: string, isFileUtf8: boolean): Entry['flaw'] {
 }
 
 /** Java properties, with keys and values trimmed as Flume does. The last of a repeated key wins. */
-function parseProperties(text: string, isFileUtf8: boolean, problems: Problems): Entries {
+function parseProperties(file: string, text: string, isFileUtf8: boolean, problems: Problems): Entries {
   const entries: Entries = new Map();
   for (const node of new Properties(text).getProperties()) {
     const key = trimLikeJava(node.key);
     const value = trimLikeJava(node.value);
-    const line = node.startingLineNumber;
+    const place = { file, line: node.startingLineNumber };
     if (/[\u00a0\u3000\ufeff]/.test(key + value.slice(0, 1) + value.slice(-1))) {
       problems.add(
         'warning',
-        line,
+        place,
         `${key} has an invisible character, such as a no-break space, that counts as text.`,
       );
     }
     const earlier = entries.get(key);
     if (earlier && earlier.value !== value) {
-      problems.add('warning', line, `${key} is also set on line ${earlier.line}; this later value wins.`);
+      problems.add('warning', place, `${key} is also set on line ${earlier.line}; this later value wins.`);
     }
-    entries.set(key, { key, value, line, used: false, flaw: flawOf(node.escapedValue, isFileUtf8) });
+    entries.set(key, { key, value, ...place, used: false, flaw: flawOf(node.escapedValue, isFileUtf8) });
   }
   return entries;
 }
@@ -76,15 +75,23 @@ function bytesOf(file: string): Buffer {
   return bytes;
 }
 
-/** Undefined, with an error among the problems, if the file cannot be read as properties. */
-export function readProperties(problems: Problems): Entries | undefined {
+function readFile(file: string, problems: Problems): Entries | undefined {
   try {
-    const bytes = bytesOf(problems.file);
+    const bytes = bytesOf(file);
     const text = new TextDecoder().decode(bytes);
     if (text.includes('\0')) throw new Error('it holds zero bytes, as UTF-16 does; save it as UTF-8');
-    return parseProperties(text, isUtf8(bytes), problems);
+    return parseProperties(file, text, isUtf8(bytes), problems);
   } catch (error) {
-    problems.add('error', undefined, `cannot be read: ${messageOf(error)}`);
+    problems.add('error', { file }, `cannot be read: ${messageOf(error)}`);
     return undefined;
   }
+}
+
+/**
+ * Reads the files that `problems` is about. As in Flume, a key of a later file replaces that of an earlier one.
+ * Undefined, with an error among the problems, if a file cannot be read as properties.
+ */
+export function readProperties(problems: Problems): Entries | undefined {
+  const parts = problems.files.map((file) => readFile(file, problems));
+  return parts.every((part) => part !== undefined) ? new Map(parts.flatMap((part) => [...part])) : undefined;
 }

@@ -153,7 +153,7 @@ export class Scope {
   }
 
   #report(severity: 'error' | 'warning', key: string, message: string): void {
-    const { line } = this.#entry(key) ?? this.#entry('type') ?? this.#entry(this.keys()[0]) ?? {};
-    this.reading.problems.add(severity, line, `${this.prefix}${key} ${message}`);
+    const place = this.#entry(key) ?? this.#entry('type') ?? this.#entry(this.keys()[0]) ?? {};
+    this.reading.problems.add(severity, place, `${this.prefix}${key} ${message}`);
   }
 }

@@ -4,18 +4,24 @@ import type { Spec } from './definition.ts';
 /** How the agent was started. */
 export interface Launch {
   readonly agentName: string;
+  /** The last -f flag. It overrides the earlier ones, key by key. */
   readonly confFile: string;
+  readonly earlierConfFiles?: readonly string[];
   readonly confDir: string | undefined;
   readonly pluginsPath: readonly string[];
   /** The -C flag, as typed. Only Hadoop's site files are looked for there. */
   readonly classpath?: string;
-  /** The -Dkey=value flags. */
+  /** The system properties: the -Dkey=value flags, and those that every JVM has. */
   readonly properties: Readonly<Record<string, string | undefined>>;
   readonly env: Readonly<Record<string, string | undefined>>;
   readonly home: string;
   /** True under `check`, which must not run commands or change anything. */
   readonly checkOnly: boolean;
+  /** True for a command that only looks at stored events, and so needs no secret. */
+  readonly inspectsOnly?: boolean;
 }
+
+export const confFilesOf = ({ earlierConfFiles = [], confFile }: Launch): string[] => [...earlierConfFiles, confFile];
 
 export interface ChannelLimits {
   /** Events. */

@@ -3,8 +3,7 @@ import type { Launch } from '../../config/topology.ts';
 import { UserError } from '../../errors.ts';
 import { Thread } from '../../runtime/thread.ts';
 import type { Command } from '../command.ts';
-import { applyFlumeEnv } from '../flume-env.ts';
-import { LAUNCH_USAGE, launchOf, parseAgentFlags } from '../launch.ts';
+import { LAUNCH_USAGE, parseAgentFlags, prepareLaunch } from '../launch.ts';
 
 /** A wrong guess costs only time: a thread that gets nothing to do is ended, and a missing one is started. */
 function startLikelyThreads({ agentName, confFile }: Launch): Thread[] {
@@ -29,10 +28,9 @@ ${LAUNCH_USAGE}
   async run(args) {
     const flags = parseAgentFlags(args);
     if (!flags.name) throw new UserError('Name the agent with -n NAME.');
-    if (flags.dryrun) return (await import('./check.ts')).check(launchOf(flags, true));
-    if (flags.conf) await applyFlumeEnv(flags.conf);
+    if (flags.dryrun) return (await import('./check.ts')).check(prepareLaunch(flags, 'check'));
 
-    const launch = launchOf(flags, false);
+    const launch = prepareLaunch(flags, 'run');
     const terminated = new Promise<string>((resolve) => process.on('SIGTERM', resolve).on('SIGINT', resolve));
     // Until there is an agent to reload, the signal must not end the process.
     process.on('SIGHUP', () => {});

@@ -1,5 +1,5 @@
 import { createReadStream, statSync } from 'node:fs';
-import { parseArgs } from 'node:util';
+import type { parseArgs } from 'node:util';
 import { countOf } from '../../bench/options.ts';
 import { RpcClient, type RpcClientOptions } from '../../client/rpc-client.ts';
 import { readRpcProperties } from '../../client/rpc-properties.ts';
@@ -10,7 +10,8 @@ import { UserError } from '../../errors.ts';
 import { Log, warningsTo } from '../../observe/log.ts';
 import { Spool, type SpoolSettings } from '../../sources/spooldir/spool.ts';
 import type { Command } from '../command.ts';
-import { LAUNCH_OPTIONS, launchOf } from '../launch.ts';
+import { parseFlags } from '../flags.ts';
+import { LAUNCH_OPTIONS, prepareLaunch } from '../launch.ts';
 
 const OPTIONS = {
   host: { type: 'string', short: 'H' },
@@ -45,7 +46,7 @@ const SPOOL: Omit<SpoolSettings, 'directory'> = {
 async function clientOptionsOf(flags: Flags): Promise<RpcClientOptions> {
   const { rpcProps, host, port } = flags;
   if (rpcProps)
-    return readRpcProperties(launchOf({ ...flags, 'conf-file': rpcProps }, false), (text) =>
+    return readRpcProperties(prepareLaunch({ ...flags, 'conf-file': [rpcProps] }, 'run'), (text) =>
       console.error(`warning: ${text}`),
     );
   if (!host || !port) throw new UserError('Name the source with -H HOST and -p PORT, or with --rpcProps FILE.');
@@ -88,7 +89,7 @@ export default {
 The exit status is 0 only if every line was accepted.`,
 
   async run(args) {
-    const flags = parseArgs({ args: args.filter((arg) => !arg.startsWith('-X')), options: OPTIONS }).values;
+    const flags = parseFlags(args, OPTIONS).values;
     const { filename, dirname, headerFile, 'batch-size': batchSize } = flags;
     if (filename && dirname) throw new UserError('Give --filename or --dirname, not both.');
     const headers = headerFile ? readHeaders(headerFile) : new Map();

@@ -1,5 +1,4 @@
 import { writeFileSync } from 'node:fs';
-import { parseArgs } from 'node:util';
 import { BENCH_OPTIONS, BENCH_USAGE, countOf, prepareInput, sizesOf } from '../../bench/options.ts';
 import { runOwnConfig } from '../../bench/own-config.ts';
 import { median, type Result, type RunOptions, runWorkload } from '../../bench/run.ts';
@@ -12,7 +11,8 @@ import { printable } from '../../observe/format.ts';
 import { pageOf } from '../../observe/views/page.ts';
 import { profileText } from '../../observe/views/text.ts';
 import type { Command } from '../command.ts';
-import { LAUNCH_OPTIONS, type LaunchFlags, launchOf } from '../launch.ts';
+import { parseFlags } from '../flags.ts';
+import { LAUNCH_OPTIONS, type LaunchFlags, prepareLaunch } from '../launch.ts';
 
 const OPTIONS = {
   ...BENCH_OPTIONS,
@@ -41,7 +41,7 @@ async function runFor(workloadName: string | undefined, flags: LaunchFlags, over
     return (options) => runWorkload(workload, { ...options, overrides });
   }
   if (workloadName) throw new UserError('Name a workload or a config, not both.');
-  const agent = readUserAgent(launchOf(flags, true), overrides);
+  const agent = readUserAgent(prepareLaunch(flags, 'check'), overrides);
   return (options) => runOwnConfig(agent, { ...options, overrides });
 }
 
@@ -67,13 +67,13 @@ ${BENCH_USAGE}
   --set KEY=VALUE        change the config, as in --set sources.r1.fileHeader=true`,
 
   async run(args) {
-    const { values: flags, positionals } = parseArgs({ args, options: OPTIONS, allowPositionals: true });
+    const { values: flags, positionals } = parseFlags(args, OPTIONS, true);
     if (flags.list) {
       for (const name of workloadNames()) console.log(`${name.padEnd(20)}${(await loadWorkload(name)).summary}`);
       return 0;
     }
     if (positionals.length > 1) throw new UserError('Name one workload at a time.');
-    const name = flags['conf-file'] ?? positionals[0] ?? 'tail';
+    const name = flags['conf-file']?.join(', ') ?? positionals[0] ?? 'tail';
     const overrides = Object.fromEntries((flags.set ?? []).map(overrideOf));
     const runOnce = await runFor(positionals[0], flags, overrides);
     const isProfiled = Boolean(flags.profile || flags.html);

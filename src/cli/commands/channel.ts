@@ -1,4 +1,3 @@
-import { parseArgs } from 'node:util';
 import { DirectoryLocks } from '../../../native-free/directory-lock.ts';
 import { countOf } from '../../bench/options.ts';
 import type { FileStoreSettings } from '../../config/file-store-settings.ts';
@@ -6,7 +5,8 @@ import { messageOf, UserError } from '../../errors.ts';
 import { StoppedChannel } from '../../io/file-store/stopped.ts';
 import { CHANNEL_TOOLS } from '../channel-tools.ts';
 import type { Command } from '../command.ts';
-import { LAUNCH_OPTIONS, type LaunchFlags, launchOf } from '../launch.ts';
+import { parseFlags } from '../flags.ts';
+import { LAUNCH_OPTIONS, type LaunchFlags, prepareLaunch } from '../launch.ts';
 import { loadTopology } from '../load-topology.ts';
 
 const OPTIONS = {
@@ -20,7 +20,7 @@ const OPTIONS = {
 type Directories = Pick<FileStoreSettings, 'checkpointDir' | 'dataDirs'>;
 
 async function configured(flags: LaunchFlags, names: readonly string[]): Promise<Directories> {
-  const { topology } = await loadTopology(launchOf(flags, true));
+  const { topology } = await loadTopology(prepareLaunch(flags, 'inspect'));
   const channels = topology.channels.filter(({ spec }) => 'dataDirs' in spec.settings);
   const chosen = channels.filter(({ name }) => names.length === 0 || names.includes(name));
   if (chosen.length === 1) return chosen[0].spec.settings as unknown as Directories;
@@ -40,7 +40,7 @@ export default {
   --limit N              dump: stop after N events`,
 
   async run(args) {
-    const { values: flags, positionals } = parseArgs({ args, options: OPTIONS, allowPositionals: true });
+    const { values: flags, positionals } = parseFlags(args, OPTIONS, true);
     const [toolName, ...names] = positionals;
     const tool = CHANNEL_TOOLS.get(toolName);
     if (!tool) throw new UserError(`Say what to do: ${[...CHANNEL_TOOLS.keys()].join(', ')}.`);

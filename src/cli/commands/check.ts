@@ -1,10 +1,10 @@
 import { agentNames, loadAgent } from '../../config/load.ts';
 import { Problems } from '../../config/problems.ts';
 import { readProperties } from '../../config/properties.ts';
-import type { Launch, Topology } from '../../config/topology.ts';
+import { confFilesOf, type Launch, type Topology } from '../../config/topology.ts';
 import { SecretMask } from '../../observe/secrets.ts';
 import type { Command } from '../command.ts';
-import { LAUNCH_USAGE, launchOf, parseAgentFlags } from '../launch.ts';
+import { LAUNCH_USAGE, parseAgentFlags, prepareLaunch } from '../launch.ts';
 
 function outline({ launch, sources, channels, sinks }: Topology): string {
   const list = (nodes: readonly { name: string; spec: { type: string } }[]): string =>
@@ -13,8 +13,8 @@ function outline({ launch, sources, channels, sinks }: Topology): string {
 }
 
 /** Every agent in the file. A file without any gets a made-up one, whose loading explains what is wrong. */
-function agentsIn(file: string): string[] {
-  const entries = readProperties(new Problems(file));
+function agentsIn(files: string[]): string[] {
+  const entries = readProperties(new Problems(...files));
   const names = entries ? agentNames(entries) : [];
   return names.length > 0 ? names : ['NAME'];
 }
@@ -23,7 +23,7 @@ export async function check(launch: Launch): Promise<number> {
   const mask = new SecretMask();
   const lines = new Set<string>();
   let status = 0;
-  for (const agentName of launch.agentName ? [launch.agentName] : agentsIn(launch.confFile)) {
+  for (const agentName of launch.agentName ? [launch.agentName] : agentsIn(confFilesOf(launch))) {
     const { topology, problems, secrets } = await loadAgent({ ...launch, agentName });
     mask.add(secrets);
     for (const { severity, text } of problems.describe()) lines.add(`${severity}: ${text}`);
@@ -39,5 +39,5 @@ export default {
   usage: `check -f FILE [-n NAME] [options]
 ${LAUNCH_USAGE}
 Without -n, every agent in the file is checked. The exit status is 1 if there is an error.`,
-  run: (args) => check(launchOf(parseAgentFlags(args), true)),
+  run: (args) => check(prepareLaunch(parseAgentFlags(args), 'check')),
 } satisfies Command;

@@ -1,14 +1,13 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { parseArgs } from 'node:util';
 import { DirectoryLocks } from '../../../native-free/directory-lock.ts';
 import { countOf } from '../../bench/options.ts';
 import type { Topology } from '../../config/topology.ts';
 import { messageOf, UserError } from '../../errors.ts';
 import { LogWriter } from '../../observe/log-writer.ts';
 import type { Command } from '../command.ts';
-import { applyFlumeEnv } from '../flume-env.ts';
-import { LAUNCH_OPTIONS, LAUNCH_USAGE, launchOf } from '../launch.ts';
+import { parseFlags } from '../flags.ts';
+import { LAUNCH_OPTIONS, LAUNCH_USAGE, prepareLaunch } from '../launch.ts';
 import { loadTopology } from '../load-topology.ts';
 import { letterFiles, type ReplayOptions, replay } from '../replay.ts';
 
@@ -57,12 +56,11 @@ export default {
 ${LAUNCH_USAGE}`,
 
   async run(args) {
-    const { values: flags, positionals } = parseArgs({ args, options: OPTIONS, allowPositionals: true });
+    const { values: flags, positionals } = parseFlags(args, OPTIONS, true);
     const [action, ...names] = positionals;
     if (action !== 'list' && action !== 'replay') throw new UserError('Say what to do: list, replay.');
     const patienceMs = countOf('timeout', flags.timeout) * 1000;
-    if (flags.conf) await applyFlumeEnv(flags.conf);
-    const { topology, secrets } = await loadTopology(launchOf(flags, action === 'list'));
+    const { topology, secrets } = await loadTopology(prepareLaunch(flags, action === 'list' ? 'inspect' : 'run'));
     const root = join(topology.settings.deadLetterDir, encodeURIComponent(topology.launch.agentName));
     const found = holders(root, names);
     if (found.length === 0)

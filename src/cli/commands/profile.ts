@@ -1,11 +1,11 @@
 import { writeFileSync } from 'node:fs';
-import { parseArgs } from 'node:util';
 import { showProgress } from '../../bench/table.ts';
 import { UserError } from '../../errors.ts';
 import { profileOf } from '../../observe/profile.ts';
 import { pageOf } from '../../observe/views/page.ts';
 import { profileText } from '../../observe/views/text.ts';
 import type { Command } from '../command.ts';
+import { parseFlags } from '../flags.ts';
 import { connectTo, secondsFlag, TARGET_OPTIONS, TARGET_USAGE } from '../target.ts';
 
 const OPTIONS = {
@@ -27,7 +27,7 @@ ${TARGET_USAGE}
   --html FILE            also write a report with charts`,
 
   async run(args) {
-    const flags = parseArgs({ args, options: OPTIONS }).values;
+    const flags = parseFlags(args, OPTIONS).values;
     const ms = secondsFlag(flags.seconds) * 1000;
     if (flags.html === '') throw new UserError('--html needs the name of a file.');
     const control = await connectTo(flags);

@@ -1,5 +1,4 @@
 import { isUtf8 } from 'node:buffer';
-import { parseArgs } from 'node:util';
 import { countOf } from '../../bench/options.ts';
 import { UserError } from '../../errors.ts';
 import { headerText } from '../../event/header-text.ts';
@@ -7,6 +6,7 @@ import { AgentGoneError } from '../../observe/control-client.ts';
 import { printable } from '../../observe/format.ts';
 import type { TappedEvent } from '../../observe/taps.ts';
 import type { Command } from '../command.ts';
+import { parseFlags } from '../flags.ts';
 import { connectTo, secondsFlag, TARGET_OPTIONS, TARGET_USAGE } from '../target.ts';
 
 const OPTIONS = {
@@ -40,7 +40,7 @@ ${TARGET_USAGE}
   --json                 one JSON object for each event`,
 
   async run(args) {
-    const { values: flags, positionals } = parseArgs({ args, options: OPTIONS, allowPositionals: true });
+    const { values: flags, positionals } = parseFlags(args, OPTIONS, true);
     if (positionals.length !== 1) throw new UserError('Name one source, channel or sink, as in flume-ng tap c1.');
     const perSecond = countOf('rate', flags.rate, MAX_RATE);
     const count = flags.count === undefined ? Number.POSITIVE_INFINITY : countOf('count', flags.count);

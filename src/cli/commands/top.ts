@@ -1,11 +1,11 @@
 import { emitKeypressEvents } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { parseArgs } from 'node:util';
 import type { Control } from '../../observe/control-client.ts';
 import { type Profile, profileOf } from '../../observe/profile.ts';
 import { lastSeconds, type Sample } from '../../observe/sample.ts';
 import { profileText, topLines } from '../../observe/views/text.ts';
 import type { Command } from '../command.ts';
+import { parseFlags } from '../flags.ts';
 import { connectTo, TARGET_OPTIONS, TARGET_USAGE } from '../target.ts';
 
 const OPTIONS = { ...TARGET_OPTIONS, once: { type: 'boolean' } } as const;
@@ -70,7 +70,7 @@ ${TARGET_USAGE}
 q quits; the arrow and page keys scroll.`,
 
   async run(args) {
-    const flags = parseArgs({ args, options: OPTIONS }).values;
+    const flags = parseFlags(args, OPTIONS).values;
     const updates = profiles(await connectTo(flags));
     if (process.stdout.isTTY && !flags.once) await fillScreen(updates);
     else console.log(profileText((await updates.next()).value, process.stdout));

@@ -5,9 +5,9 @@ export default defineConfigFilter({
   aliases: ['org.apache.flume.configfilter.EnvironmentVariableConfigFilter'],
   summary: "Replaces `${NAME['KEY']}` with the environment variable KEY.",
   settings: {},
-  create: () => ({
+  create: (_, { launch }) => ({
     lookUp(key: string): string {
-      const value = process.env[key];
+      const value = launch.env[key];
       if (value === undefined) throw new Error(`the environment variable ${key} is not set.`);
       return value;
     },

@@ -14,10 +14,13 @@ export default defineConfigFilter({
     command: setting.list('command', { doc: 'The command, split at blanks. It has a minute to answer.' }),
     charset: charsetSetting('charset', { default: 'UTF-8', doc: 'The encoding of its output.' }),
   },
-  create: ({ command: [program, ...args], charset }) => ({
+  create: ({ command: [program, ...args], charset }, { launch }) => ({
     runsCommands: true,
     async lookUp(key: string): Promise<string> {
-      const { error, status, signal, stdout } = spawnSync(program, [...args, key], { timeout: TIMEOUT_MS });
+      const { error, status, signal, stdout } = spawnSync(program, [...args, key], {
+        timeout: TIMEOUT_MS,
+        env: launch.env,
+      });
       // What the command printed is left out of the message: it may be the secret.
       if (error) throw new Error(`${program} failed: ${error.message}.`);
       if (status !== 0) throw new Error(`${program} ended with ${signal ?? `status ${status}`}.`);

@@ -1,3 +1,6 @@
+import { instantOf } from '../../../native-free/date-pattern/calendar.ts';
+import { type ZoneOffset, zoneOffset } from '../../../native-free/time-zone.ts';
+
 /** The year of a date that has none, as in RFC 3164. */
 export const NO_YEAR = -1;
 
@@ -7,14 +10,14 @@ const DAYS_IN_MONTH = [31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
 
 /** Turns dates into times. `Date` is slow, so it is asked once for each minute. */
 export class Calendar {
-  readonly #isLocal: boolean;
+  readonly #offsetAt: ZoneOffset;
   readonly #minutes = new Map<number, number>();
   #nowMs = 0;
   #lastKey = Number.NaN;
   #lastMs = 0;
 
   constructor(zone: 'local' | 'UTC') {
-    this.#isLocal = zone === 'local';
+    this.#offsetAt = zoneOffset(zone === 'local' ? undefined : zone);
   }
 
   setNow(nowMs: number): void {
@@ -43,9 +46,7 @@ export class Calendar {
   /** Without a year, the date is taken to lie between eleven months ago and one month from now. */
   #compute(year: number, month: number, day: number, hour: number, minute: number): number {
     const inYear = (fullYear: number): number =>
-      this.#isLocal
-        ? new Date(fullYear, month - 1, day, hour, minute).getTime()
-        : Date.UTC(fullYear, month - 1, day, hour, minute);
+      instantOf(Date.UTC(fullYear, month - 1, day, hour, minute), this.#offsetAt, 'later');
     if (year !== NO_YEAR) return inYear(year);
     const latest = new Date(this.#nowMs);
     latest.setUTCMonth(latest.getUTCMonth() + 1);

@@ -33,7 +33,10 @@ async function runOnce(
   context: SourceContext,
 ): Promise<string> {
   const { meter, output, stopping } = context;
-  const child = spawn(program, args, { stdio: ['pipe', 'pipe', logStdErr ? 'pipe' : 'ignore'] });
+  const child = spawn(program, args, {
+    stdio: ['pipe', 'pipe', logStdErr ? 'pipe' : 'ignore'],
+    env: context.launch.env,
+  });
   const exited = new Promise<string>((resolve) =>
     child.on('exit', (code, signal) => resolve(signal ?? `status ${code}`)),
   );
