@@ -56,12 +56,12 @@ test("a cluster's settings", async () => {
     'dfs.client.block.write.replace-datanode-on-failure.policy': 'never',
     'fs.permissions.umask-mode': 'u=rwx,g=rx,o=',
   });
-  const { nameNodes, blockSize, umask, replacesNodes, socketTimeoutMs } = clusterOf('ns', config);
+  const { nameNodes, blockSize, umask, replacement, socketTimeoutMs } = clusterOf('ns', config);
   assert.deepEqual(nameNodes, [
     { host: '127.0.0.1', port: 1 },
     { host: '::1', port: 8020 },
   ]);
-  assert.deepEqual([blockSize, 0o666 & ~umask, replacesNodes], [64 << 20, 0o640, false]);
+  assert.deepEqual([blockSize, 0o666 & ~umask, replacement.policy], [64 << 20, 0o640, 'NEVER']);
   assert.ok(socketTimeoutMs > 86_400_000);
   const refuses = async (values, message) =>
     assert.rejects(async () => clusterOf('ns', await configOf(values)), message);

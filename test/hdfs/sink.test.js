@@ -5,15 +5,14 @@ import { constants, gunzipSync, gzipSync } from 'node:zlib';
 import { outputFiles } from '#src/bench/output.js';
 import { cutFrom, restingPoint } from '#src/io/buckets/marks.js';
 import { asText, numbered, oneFlow, Site, until } from '../support/agent.js';
-import { fileChannel, filesIn, hdfsSink, startWithHttp, untilFiles } from './support.js';
+import { fileChannel, filesIn, localSink, startWithHttp, untilFiles } from './support.js';
 
-const local = (site, path = '', hdfs = {}) => hdfsSink(`file://${site.path('out')}/${path}`, hdfs);
 const of = (headers, body) => ({ headers, body });
 
 describe('the hdfs sink on the local disk', { concurrency: 2 }, () => {
   test('rolls by size once the bodies reach it, in the middle of a batch', async (t) => {
     const site = new Site(t);
-    const agent = await startWithHttp(site, local(site, '', { rollSize: 6, emptyInUseSuffix: true }));
+    const agent = await startWithHttp(site, localSink(site, '', { rollSize: 6, emptyInUseSuffix: true }));
     await agent.send(['aaa', 'bb', 'c', 'dddddddd', '', 'e']);
     const { k1 } = await agent.stop();
     assert.deepEqual(
@@ -25,7 +24,7 @@ describe('the hdfs sink on the local disk', { concurrency: 2 }, () => {
 
   test('keeps the order of events over many small files and buckets', async (t) => {
     const site = new Site(t);
-    const agent = await startWithHttp(site, local(site, '%{n}', { rollCount: 7 }));
+    const agent = await startWithHttp(site, localSink(site, '%{n}', { rollCount: 7 }));
     const lines = numbered(1, 3000);
     await agent.send(lines.map((body, index) => of({ n: String(index % 3) }, body)));
     await agent.stop();
@@ -40,7 +39,7 @@ describe('the hdfs sink on the local disk', { concurrency: 2 }, () => {
 
   test('closes the least recently written file beyond maxOpenFiles', async (t) => {
     const site = new Site(t);
-    const agent = await startWithHttp(site, local(site, '%{n}', { maxOpenFiles: 2 }));
+    const agent = await startWithHttp(site, localSink(site, '%{n}', { maxOpenFiles: 2 }));
     for (const [sent, n] of [...'abac'].entries()) {
       await agent.send([of({ n }, n)]);
       await untilFiles(site, (files) => files.map(([, text]) => text).join('').length === 2 * (sent + 1));
@@ -55,7 +54,7 @@ describe('the hdfs sink on the local disk', { concurrency: 2 }, () => {
 
   test('no header leads out of the path, or blocks the events after it', async (t) => {
     const site = new Site(t);
-    const agent = await startWithHttp(site, local(site, '%{a}%{b}', { filePrefix: '%{p}x' }));
+    const agent = await startWithHttp(site, localSink(site, '%{a}%{b}', { filePrefix: '%{p}x' }));
     await agent.send([
       of({ a: '../up' }, '1'),
       of({ a: '.', b: '.' }, '2'),
@@ -79,7 +78,7 @@ describe('the hdfs sink on the local disk', { concurrency: 2 }, () => {
   test('an event without a timestamp is filed under the current time and counted', async (t) => {
     const site = new Site(t);
     const startedAt = Date.now();
-    const agent = await startWithHttp(site, local(site, '%t'));
+    const agent = await startWithHttp(site, localSink(site, '%t'));
     await agent.send([of({ timestamp: '5' }, 'dated'), 'undated']);
     assert.equal((await agent.stop()).k1.MissingTimestampCount, 1);
     const [dated, undated] = filesIn(site);
@@ -87,13 +86,14 @@ describe('the hdfs sink on the local disk', { concurrency: 2 }, () => {
     assert.ok(Number.parseInt(undated[0], 10) >= startedAt);
   });
 
-  test('an unwritable bucket repeats nothing in the others', async (t) => {
+  test('a bucket whose write fails repeats nothing in the others', async (t) => {
     const site = new Site(t);
-    site.write('out/tuesday', '');
-    const agent = await startWithHttp(site, local(site, '%{day}'), { channel: fileChannel(site) });
+    const agent = await startWithHttp(site, localSink(site, '%{day}'), { channel: fileChannel(site) });
+    await agent.send([of({ day: 'tuesday' }, 'removed')]);
+    await agent.untilDelivered(1);
+    fs.rmSync(site.path('out/tuesday'), { recursive: true });
     await agent.send(numbered(1, 6).map((body, index) => of({ day: index % 2 ? 'tuesday' : 'monday' }, body)));
     await agent.logs(/Delivery failed.*out\/tuesday\/FlumeData/);
-    fs.rmSync(site.path('out/tuesday'));
     await site.awaitLines(6);
     await agent.stop();
     assert.deepEqual(filesIn(site), [
@@ -104,7 +104,7 @@ describe('the hdfs sink on the local disk', { concurrency: 2 }, () => {
 
   test("a restart closes the files that the agent left, and not a running namesake's", async (t) => {
     const site = new Site(t);
-    const sink = local(site, '', { fileType: 'CompressedStream', codeC: 'gzip' });
+    const sink = localSink(site, '', { fileType: 'CompressedStream', codeC: 'gzip' });
     const holds = (count) => (files) => files.filter(([, bytes]) => bytes.length > 0).length === count;
     const [victim, namesake] = [await startWithHttp(site, sink), await startWithHttp(site, sink)];
     await victim.send(['victim']);
@@ -128,7 +128,7 @@ describe('the hdfs sink on the local disk', { concurrency: 2 }, () => {
   test("a later release's record of open files is named and left alone", async (t) => {
     const site = new Site(t);
     const record = site.write('state/a1.k1/later/open-files.jsonl', '{"version":2}\n{"other":"shape"}\n');
-    const agent = await startWithHttp(site, local(site, '', { stateDir: site.path('state') }));
+    const agent = await startWithHttp(site, localSink(site, '', { stateDir: site.path('state') }));
     await agent.send(['one']);
     await agent.stop();
     assert.match(
@@ -140,7 +140,7 @@ describe('the hdfs sink on the local disk', { concurrency: 2 }, () => {
 
   test('a name that another writer has finished is not overwritten', async (t) => {
     const site = new Site(t);
-    const agent = await startWithHttp(site, local(site));
+    const agent = await startWithHttp(site, localSink(site));
     await agent.send(['ours']);
     await site.awaitLines(1);
     fs.writeFileSync(outputFiles(site.path('out'))[0].replace(/\.tmp$/, ''), 'theirs\n');
@@ -151,7 +151,7 @@ describe('the hdfs sink on the local disk', { concurrency: 2 }, () => {
   for (const rollCount of [0, 100]) {
     test(`behind a file channel, kills lose and repeat nothing, with rollCount ${rollCount}`, async (t) => {
       const site = new Site(t);
-      const sink = local(site, '', { fileType: 'CompressedStream', codeC: 'gzip', rollCount });
+      const sink = localSink(site, '', { fileType: 'CompressedStream', codeC: 'gzip', rollCount });
       const config = oneFlow(site.taildir(), fileChannel(site), sink);
       const written = () => fs.readdirSync(site.path('out')).map((name) => /\d{13}/.exec(name)[0]);
       const sent = 30_000;

@@ -16,6 +16,24 @@ export function hdfsSink(path, hdfs = {}, others = {}) {
   return { type: 'hdfs', ...under('hdfs', { ...defaults, ...hdfs }), ...others };
 }
 
+export const localSink = (site, path = '', hdfs = {}) => hdfsSink(`file://${site.path('out')}/${path}`, hdfs);
+
+/** An event for each value, which is its header and its body. */
+export const oneEach = (header, values) => values.map((value) => ({ headers: { [header]: value }, body: value }));
+
+export const LOW_DESCRIPTOR_LIMIT = ['sh', '-c', 'ulimit -n 256; exec "$@"', 'sh'];
+
+export const MONITORING = [
+  '-Dflume.monitoring.type=http',
+  '-Dflume.monitoring.port=0',
+  '-Dflume.monitoring.bind=127.0.0.1',
+];
+
+export async function metricsOf(agent) {
+  const [, port] = await agent.logs(/Serving metrics on port (\d+)/);
+  return (await fetch(`http://127.0.0.1:${port}/metrics`)).json();
+}
+
 export const memory = { type: 'memory', capacity: 100_000, transactionCapacity: 10_000 };
 
 export const fileChannel = (site) => ({
@@ -24,17 +42,34 @@ export const fileChannel = (site) => ({
   dataDirs: site.path('data'),
 });
 
-/** Starts an agent with an http source, and gives it `send(events)`. Each request is one batch. */
-export async function startWithHttp(site, sink, { channel = memory, ...options } = {}) {
-  const agent = await site.start(oneFlow({ type: 'http', bind: '127.0.0.1', port: 0 }, channel, sink), options);
+/** Starts an agent with an http source, and gives it `send(events)` and `untilDelivered(count)`. Each request is one batch. */
+export async function startWithHttp(site, sink, { channel = memory, args = [], ...options } = {}) {
+  const agent = await site.start(oneFlow({ type: 'http', bind: '127.0.0.1', port: 0 }, channel, sink), {
+    ...options,
+    args: [...MONITORING, ...args],
+  });
   const [, port] = await agent.logs(/Listening on 127.0.0.1:(\d+)/);
   agent.send = async (events) => {
     const body = JSON.stringify(events.map((event) => (typeof event === 'string' ? { body: event } : event)));
     const response = await fetch(`http://127.0.0.1:${port}`, { method: 'POST', body });
     if (!response.ok) throw new Error(await response.text());
   };
+  agent.untilDelivered = (count) =>
+    until(
+      async () => Number((await metricsOf(agent))['SINK.k1'].EventDrainSuccessCount) >= count,
+      () => agent.log,
+    );
   return agent;
 }
+
+/** `bucket` is a FakeBucket. */
+export function startOnS3(site, bucket, { path = '', ...options } = {}) {
+  const env = { ...NO_CLUSTER, AWS_ENDPOINT_URL: bucket.url };
+  return startWithHttp(site, hdfsSink(`s3a://id:secret-key@logs/out/${path}`), { ...options, env });
+}
+
+/** Pairs of key and content, in order. */
+export const objectsIn = ({ objects }) => [...objects].sort().map(([key, { body }]) => [withoutNumber(key), `${body}`]);
 
 export const withoutNumber = (name) => name.replace(/\.\d{13}/, '.N');
 

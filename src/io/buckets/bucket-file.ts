@@ -2,9 +2,11 @@ import { totalBytes } from '../../../native-free/join-bytes.ts';
 import { codeOf } from '../../errors.ts';
 import type { Batch } from '../../event/batch.ts';
 import { type FileSystem, isRefusal, type OutputFile } from '../fs/file-system.ts';
+import type { Displacement } from '../output-place.ts';
 import type { FormatEncoder } from './format.ts';
-import type { Journal, OpenFile } from './journal.ts';
-import { cutFrom, START } from './marks.ts';
+import type { Journal } from './journal.ts';
+import { noteOf, type OpenFile } from './journal-format.ts';
+import { cutFrom, type Mark, START } from './marks.ts';
 import type { FileName } from './names.ts';
 
 /** One file from its creation to its close. One take is encoded while those before it are on their way. */
@@ -15,9 +17,11 @@ export class BucketFile {
   readonly #encoder: FormatEncoder;
   readonly #journal: Journal;
   #lastTurn: Promise<unknown>;
-  #lastWrite: Promise<unknown> = Promise.resolve();
+  #lastWrite: Promise<void> = Promise.resolve();
   #lastMark = START;
-  #ackedLength = 0;
+  /** The last write that is known to be in the file, at its path. */
+  #acked = START;
+  #displacement: Displacement | undefined;
 
   constructor(fs: FileSystem, journal: Journal, encoder: FormatEncoder, nextName: () => FileName) {
     this.#encoder = encoder;
@@ -43,14 +47,19 @@ export class BucketFile {
       if (!isRefusal(error)) throw error;
     });
     if (!output) return undefined;
+    // The file is ended only after the last write has shown that it is still in its place.
+    this.#lastTurn = this.#lastTurn.then(() => this.#lastWrite);
     const finishing = this.#write(undefined, () => this.#encoder.finish?.() ?? []);
-    // A failure is dealt with below, once the writes under way have ended too.
-    finishing.catch(() => {});
-    await this.#lastTurn.catch(() => {});
-    const outcomes = await Promise.allSettled([finishing, output.close(), this.#lastWrite]);
-    const failure = outcomes.find((outcome) => outcome.status === 'rejected');
-    if (!failure) return this.#ackedLength;
-    this.record.marks = cutFrom(this.record.marks, ([length]) => length > this.#ackedLength);
+    await finishing.catch(() => this.#lastWrite).catch(() => {});
+    const [length, , trailer] = this.#acked;
+    // A file that has been removed cannot be ended.
+    const closing = this.#displacement
+      ? output.abandon(length, Buffer.from(trailer, 'hex')).catch(() => {})
+      : output.close();
+    const failure = (await Promise.allSettled([finishing, closing])).find((outcome) => outcome.status === 'rejected');
+    if (!failure) return length;
+    // The marks say nothing of a file that another program has put at the path, or changed.
+    this.record.marks = this.#displacement ? [] : cutFrom(this.record.marks, ([end]) => end > length);
     this.#journal.put(this.record);
     throw failure.reason;
   }
@@ -59,7 +68,7 @@ export class BucketFile {
     for (;;) {
       this.#journal.put(this.record);
       try {
-        return await fs.create(this.record.name.inUsePath);
+        return await fs.create(this.record.name.inUsePath, noteOf(this.record));
       } catch (error) {
         if (codeOf(error) !== 'EEXIST') throw error;
         // It is another writer's.
@@ -74,18 +83,27 @@ export class BucketFile {
     const turn = this.#lastTurn.then(async () => {
       const output = await this.opened;
       const chunks = await encode();
+      if (this.#displacement) return { written: this.#lastWrite };
       const length = this.#lastMark[0] + totalBytes(chunks);
       if (length === this.#lastMark[0]) return {};
       const ending = take === undefined ? undefined : this.#encoder.endingAfter?.(chunks);
       this.#lastMark = [length, take ?? this.#lastMark[1], ending ? Buffer.from(ending).toString('hex') : ''];
       this.#journal.mark(this.record, this.#lastMark);
-      const written = output.write(chunks).then(() => {
-        this.#ackedLength = length;
-      });
+      const checked = output.write(chunks).then(() => (take === undefined ? undefined : output.displacement()));
+      const written = this.#acknowledge(this.#lastMark, checked, this.#lastWrite);
       this.#lastWrite = written;
       return { written };
     });
     this.#lastTurn = turn;
     return turn.then(({ written }) => written);
+  }
+
+  /** Writes count in their order, and none counts after one that has failed. */
+  async #acknowledge(mark: Mark, checked: Promise<Displacement | undefined>, previous: Promise<void>): Promise<void> {
+    await Promise.allSettled([previous, checked]);
+    await previous;
+    this.#displacement = await checked;
+    if (this.#displacement) throw new Error(`its open file was ${this.#displacement} by another program`);
+    this.#acked = mark;
   }
 }

@@ -8,9 +8,10 @@ import { messageOf } from '../../errors.ts';
 import type { Batch } from '../../event/batch.ts';
 import type { Packable } from '../../event/pack.ts';
 import type { Group } from '../escapes/index.ts';
+import { isRefusal } from '../fs/file-system.ts';
 import { Journal } from './journal.ts';
 import { cutFrom } from './marks.ts';
-import { nameFile, objectionTo } from './names.ts';
+import { Obstacles } from './obstacles.ts';
 import { type FileOptions, MAX_BUSY_FILES, OpenFiles, type Slot } from './open-files.ts';
 import { type Bucket, divide, forEachEvent, type Parcel, sliceParcel } from './parcels.ts';
 
@@ -39,6 +40,10 @@ interface Delivery {
   readonly failures: Map<string, Error>;
 }
 
+function reject(take: Take, parcels: readonly Parcel[], reason: string): void {
+  forEachEvent(parcels, (batch, index) => take.reject(batch, index, reason));
+}
+
 export class BucketSink implements Sink {
   readonly pipelineDepth = 3;
   readonly maxBytes: number;
@@ -47,6 +52,7 @@ export class BucketSink implements Sink {
   readonly #context: SinkContext;
   readonly #journal: Journal;
   readonly #files: OpenFiles;
+  readonly #obstacles: Obstacles;
   readonly #spareScratch: ByteWriter[] = [];
   #takes = 0;
   #endedTakes = 0;
@@ -59,7 +65,7 @@ export class BucketSink implements Sink {
     const version = /^buckets\/(\d+)$/.exec(String(tag))?.[1];
     if (version && tag !== CURSOR_TAG) throw unknownFormat('its cursor in the channel', Number(version));
     const sink = new BucketSink(options, context);
-    const left = await sink.#journal.open();
+    const left = await sink.#journal.open(tag === CURSOR_TAG ? String(run) : undefined);
     if (left.length > 0) context.log.info(`Closing ${left.length} file(s) that an earlier run left open.`);
     for (const file of left) {
       if (tag === CURSOR_TAG && run === file.run) {
@@ -68,18 +74,21 @@ export class BucketSink implements Sink {
       }
       sink.#files.recover(file);
     }
+    sink.#files.recoverUnrecorded();
     // The channel must know of this run before it writes, but may be slow to start.
     if (context.durable) sink.#lastDispatch = context.saveCursor(sink.#cursor).catch(() => {});
     return sink;
   }
 
   private constructor(options: BucketOptions, context: SinkContext) {
-    const { fs, path, stateDir, rolling } = options;
+    const { fs, naming, path, stateDir, rolling } = options;
     this.#options = options;
     this.#context = context;
-    this.#journal = new Journal(stateDir, { uri: fs.uri, path }, context);
+    const destination = { uri: fs.uri, path, directory: naming.directory, isSearchable: fs.notesBelow !== undefined };
+    this.#journal = new Journal(stateDir, destination, context);
     const commits = new Repeater(() => this.#awaitCommits());
     this.#files = new OpenFiles(options, this.#journal, context, () => commits.request());
+    this.#obstacles = new Obstacles(fs, naming);
     // With small files, a take of the full size would take minutes, and repeat that much after a crash.
     this.maxBytes = Math.min(TAKE_BYTES, Math.max(MIN_TAKE_BYTES, rolling.bytes * MAX_BUSY_FILES || TAKE_BYTES));
     this.maxEvents = rolling.events * MAX_BUSY_FILES || undefined;
@@ -140,12 +149,15 @@ export class BucketSink implements Sink {
   /** Hands one bucket's events to its files, rolling as they fill. */
   async #dispatch(delivery: Delivery, key: string, { text, parcels }: Bucket): Promise<void> {
     const files = this.#files;
-    const { fs, naming } = this.#options;
-    const objection = files.has(key) ? undefined : objectionTo(nameFile(text, naming, fs, Date.now()), fs);
-    if (objection) return forEachEvent(parcels, (batch, index) => delivery.take.reject(batch, index, objection));
-
     for (let next = 0, from = 0; next < parcels.length; ) {
-      if (!files.has(key)) await files.room();
+      if (!files.has(key)) {
+        const objection = await this.#obstacles.objectionTo(text);
+        if (objection) {
+          const rest = [sliceParcel(parcels[next], from, parcels[next].batch.count), ...parcels.slice(next + 1)];
+          return reject(delivery.take, rest, objection);
+        }
+        await files.room();
+      }
       if (delivery.failures.has(key)) return;
       const slot = files.use(key, text);
       const admitted: Parcel[] = [];
@@ -156,12 +168,17 @@ export class BucketSink implements Sink {
         from = to % parcels[next].batch.count;
         if (from === 0) next++;
       }
-      delivery.writes.push(this.#write(delivery, slot, admitted));
+      delivery.writes.push(this.#write(delivery, slot, text, admitted));
       if (files.isFull(slot)) files.roll(slot);
     }
   }
 
-  async #write({ number, written, failures }: Delivery, slot: Slot, parcels: Parcel[]): Promise<void> {
+  async #write(
+    { take, number, written, failures }: Delivery,
+    slot: Slot,
+    text: string,
+    parcels: Parcel[],
+  ): Promise<void> {
     try {
       await slot.file.append(
         parcels.map(({ batch }) => batch),
@@ -169,9 +186,12 @@ export class BucketSink implements Sink {
       );
       written.push(parcels);
     } catch (error) {
+      this.#files.roll(slot);
+      const wasRefused = await slot.file.opened.then(() => false, isRefusal);
+      const objection = wasRefused && (await this.#obstacles.objectionAfter(error, text));
+      if (objection) return reject(take, parcels, objection);
       const { stem } = slot.file.record.name;
       failures.set(slot.key, new Error(`${this.#options.fs.uri}${stem}.* cannot be written: ${messageOf(error)}`));
-      this.#files.roll(slot);
     }
   }
 }

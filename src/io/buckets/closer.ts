@@ -4,7 +4,8 @@ import type { Context } from '../../component/context.ts';
 import { codeOf, messageOf } from '../../errors.ts';
 import type { Counter } from '../../observe/meter.ts';
 import type { FileSystem } from '../fs/file-system.ts';
-import type { Journal, OpenFile } from './journal.ts';
+import type { Journal } from './journal.ts';
+import type { OpenFile } from './journal-format.ts';
 import { restingPoint } from './marks.ts';
 import { finalPathOf, nextFileNumber } from './names.ts';
 

@@ -1,61 +1,36 @@
 // A local record of the files that a sink has open, so that its next start can close exactly those.
-// Each run has a locked directory with one file of JSON lines: a header, and then the changes.
-import { appendFileSync, closeSync, existsSync, fdatasync, openSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+// Each run has a locked directory of its own.
+import { appendFileSync, closeSync, existsSync, fdatasync, openSync, readdirSync, rmSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { DirectoryInUseError, DirectoryLocks } from '../../../native-free/directory-lock.ts';
 import { makeDirectorySynced, replaceFile } from '../../../native-free/durable-files.ts';
-import { unknownFormat } from '../../../native-free/unknown-format.ts';
-import type { Context } from '../../component/context.ts';
-import { messageOf } from '../../errors.ts';
-import { parseLines } from '../cursor-journal.ts';
+import type { SinkContext } from '../../component/sink.ts';
+import { codeOf, messageOf } from '../../errors.ts';
+import { type Change, type Header, lineOf, type OpenFile, readRecord, VERSION } from './journal-format.ts';
 import type { Mark } from './marks.ts';
-import type { FileName } from './names.ts';
 
-const VERSION = 1;
 const FILE = 'open-files.jsonl';
 const COMPACT_AFTER_BYTES = 1 << 20;
 /** More than the takes that can be uncommitted at once, as a rule. With too few, recovery only cuts off less. */
 const KEPT_MARKS = 64;
 
-export interface OpenFile {
-  readonly name: FileName;
-  /** The run that numbered the takes. */
-  readonly run: string;
-  marks: Mark[];
-}
-
 export interface Destination {
   readonly uri: string;
   /** With its escapes. */
   readonly path: string;
-}
-
-interface Header extends Destination {
-  readonly version: number;
-  readonly confFile: string;
-}
-
-/** An open file as it stands, one more mark of it, or its end. */
-type Change = [id: number, change?: OpenFile | Mark];
-
-function readJournal(directory: string): { header: Header | undefined; files: OpenFile[] } {
-  const path = join(directory, FILE);
-  const [header, ...changes] = existsSync(path) ? parseLines(readFileSync(path, 'utf8')) : [];
-  const { version = VERSION } = (header ?? {}) as Partial<Header>;
-  if (version !== VERSION) throw unknownFormat(path, version);
-  const files = new Map<number, OpenFile>();
-  for (const [id, change] of changes as Change[]) {
-    if (!change) files.delete(id);
-    else if ('name' in change) files.set(id, change);
-    else files.get(id)?.marks.push(change);
-  }
-  return { header: header as Header | undefined, files: [...files.values()] };
+  /** The part before them. */
+  readonly directory: string;
+  /** Whether open files can be found without a record. */
+  readonly isSearchable: boolean;
 }
 
 /** If it cannot be written, the sink goes on without it: events are safe anyway, only their files keep in-use names. */
 export class Journal {
   readonly run: string = `${Date.now().toString(36)}-${Math.random().toString(36).slice(2, 10)}`;
-  readonly #context: Context;
+  /** Dead runs whose files must be searched for, since their record is damaged or gone. */
+  readonly unrecordedRuns = new Set<string>();
+  readonly #destination: Destination;
+  readonly #context: SinkContext;
   readonly #header: Header;
   readonly #parent: string;
   readonly #locks = new DirectoryLocks();
@@ -65,15 +40,18 @@ export class Journal {
   #bytesUntilCompaction = 0;
   #syncTimer: NodeJS.Timeout | undefined;
 
-  constructor(stateDir: string, destination: Destination, context: Context) {
+  constructor(stateDir: string, destination: Destination, context: SinkContext) {
     const { agentName, confFile } = context.launch;
     this.#context = context;
-    this.#header = { version: VERSION, confFile: resolve(confFile), ...destination };
+    const { uri, path } = destination;
+    this.#destination = destination;
+    this.#header = { version: VERSION, confFile: resolve(confFile), uri, path, durable: context.durable };
     this.#parent = join(stateDir, encodeURIComponent(`${agentName}.${context.name}`));
   }
 
-  /** Takes over, and returns, the files that dead runs of this sink have left. */
-  async open(): Promise<OpenFile[]> {
+  /** Takes over, and returns, the files that dead runs of this sink have left. The channel may know the last of them. */
+  async open(lastRun: string | undefined): Promise<OpenFile[]> {
+    if (lastRun && !existsSync(join(this.#parent, lastRun, FILE))) this.#searchFor(lastRun);
     try {
       const own = join(this.#parent, this.run);
       makeDirectorySynced(own, 0o700);
@@ -81,7 +59,7 @@ export class Journal {
       this.#compact();
       for (const run of readdirSync(this.#parent)) {
         if (run === this.run) continue;
-        await this.#inherit(join(this.#parent, run)).catch((error) =>
+        await this.#inherit(run, run === lastRun).catch((error) =>
           this.#context.log.warn(
             `The files that an earlier run left open keep their in-use names: ${messageOf(error)}`,
           ),
@@ -104,6 +82,10 @@ export class Journal {
     }, 100);
   }
 
+  has({ name }: OpenFile): boolean {
+    return [...this.#ids.keys()].some((file) => file.name.inUsePath === name.inUsePath);
+  }
+
   mark(file: OpenFile, mark: Mark): void {
     if (file.marks.push(mark) > 2 * KEPT_MARKS) file.marks.splice(0, KEPT_MARKS);
     this.#append([this.#ids.get(file) as number, mark]);
@@ -112,7 +94,7 @@ export class Journal {
   forget(file: OpenFile): void {
     const id = this.#ids.get(file) as number;
     this.#ids.delete(file);
-    this.#append([id]);
+    this.#append([id, null]);
   }
 
   close(): void {
@@ -120,28 +102,54 @@ export class Journal {
     if (this.#fd !== undefined) {
       closeSync(this.#fd);
       this.#fd = undefined;
-      if (this.#ids.size === 0) rmSync(join(this.#parent, this.run), { recursive: true, force: true });
+      // The channel names this run to the next, which would search for its files if it found no record.
+      const isAwaited = this.#destination.isSearchable && this.#context.durable;
+      if (this.#ids.size + this.unrecordedRuns.size === 0 && !isAwaited)
+        rmSync(join(this.#parent, this.run), { recursive: true, force: true });
     }
     this.#locks.release();
   }
 
   /** Agents on one machine may share names, so a run counts as ours only if its config file or its path is. */
-  async #inherit(directory: string): Promise<void> {
-    const { header } = readJournal(directory);
-    const { uri, path, confFile } = this.#header;
-    if (header?.uri !== uri) return;
-    if (header.path !== path && header.confFile !== confFile) return;
+  #isOurs({ uri, path, confFile, durable }: Header, isLastRun: boolean): boolean {
+    const own = this.#header;
+    if (uri !== own.uri) return false;
+    if (isLastRun || confFile === own.confFile) return true;
+    // Only the agent with that channel can tell which of the events will come again.
+    return path === own.path && !(durable && existsSync(confFile));
+  }
+
+  async #inherit(run: string, isLastRun: boolean): Promise<void> {
+    const directory = join(this.#parent, run);
+    const path = join(directory, FILE);
+    // A run that is starting makes its file only once it has the lock.
+    if (!existsSync(path)) return;
     const locks = new DirectoryLocks();
     try {
+      const { header } = readRecord(path);
+      if (header && !this.#isOurs(header, isLastRun)) return;
       await locks.acquire([directory]);
-      for (const file of readJournal(directory).files) this.#ids.set(file, this.#nextId++);
+      const { files, isDamaged } = readRecord(path);
+      if (isDamaged) {
+        this.#context.log.warn(`${path} is damaged. The open files that can still be found are closed.`);
+        this.#searchFor(run);
+      }
+      for (const earlier of header?.unrecordedRuns ?? []) this.#searchFor(earlier);
+      const below = join(this.#destination.directory, '/');
+      for (const file of files)
+        if (header || file.name.inUsePath.startsWith(below)) this.#ids.set(file, this.#nextId++);
       this.#compact();
       rmSync(directory, { recursive: true });
     } catch (error) {
-      if (!(error instanceof DirectoryInUseError)) throw error;
+      // The run is alive, or another agent has taken it over.
+      if (!(error instanceof DirectoryInUseError) && codeOf(error) !== 'ENOENT') throw error;
     } finally {
       locks.release();
     }
+  }
+
+  #searchFor(run: string): void {
+    if (this.#destination.isSearchable) this.unrecordedRuns.add(run);
   }
 
   #append(change: Change): void {
@@ -152,7 +160,7 @@ export class Journal {
       this.#bytesUntilCompaction = 0;
       if (budget <= 0) this.#compact();
       else {
-        const line = `${JSON.stringify(change)}\n`;
+        const line = lineOf(change);
         appendFileSync(this.#fd, line);
         this.#bytesUntilCompaction = budget - line.length;
       }
@@ -163,8 +171,8 @@ export class Journal {
 
   #compact(): void {
     const path = join(this.#parent, this.run, FILE);
-    const lines = [this.#header, ...[...this.#ids].map(([file, id]): Change => [id, file])];
-    const text = lines.map((line) => `${JSON.stringify(line)}\n`).join('');
+    const header = JSON.stringify({ ...this.#header, unrecordedRuns: [...this.unrecordedRuns] });
+    const text = `${header}\n${[...this.#ids].map(([file, id]) => lineOf([id, file])).join('')}`;
     replaceFile(path, text);
     const previous = this.#fd;
     this.#fd = openSync(path, 'a');

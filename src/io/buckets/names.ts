@@ -4,6 +4,8 @@ import type { FileSystem } from '../fs/file-system.ts';
 export interface Naming {
   /** No file lies outside it. */
   readonly directory: string;
+  /** How many levels of directories below it no header has a part in; all unless set. */
+  readonly headerFreeLevels?: number;
   readonly suffix: string;
   readonly inUsePrefix: string;
   readonly inUseSuffix: string;
@@ -28,13 +30,18 @@ export function nextFileNumber(): number {
   return lastNumber;
 }
 
+/** Control characters, and what neither UTF-8 nor the XML of an S3 listing can hold. */
+const UNPRINTABLE = /[\p{Cc}\p{Cs}\ufffe\uffff]/gu;
+
 function percentEncoded(text: string): string {
   return Buffer.from(text).toString('hex').toUpperCase().replace(/../g, '%$&');
 }
 
 /** `bucket` is directories and then the start of a name. It comes from events, so nothing in it may lead upwards. */
 export function nameFile(bucket: string, naming: Naming, fs: FileSystem, number: number): FileName {
-  const names = bucket.split('/').map((name) => name.replace(fs.forbidden, percentEncoded));
+  const { forbidden } = fs;
+  const printable = bucket.replace(UNPRINTABLE, percentEncoded).split('/');
+  const names = forbidden ? printable.map((name) => name.replace(forbidden, percentEncoded)) : printable;
   const prefix = names.pop() as string;
   const directory = posix.join(
     naming.directory,
@@ -44,13 +51,4 @@ export function nameFile(bucket: string, naming: Naming, fs: FileSystem, number:
   const { suffix, inUsePrefix, inUseSuffix } = naming;
   const inUsePath = posix.normalize(`${directory}${inUsePrefix}${prefix}.${number}${suffix}${inUseSuffix}`);
   return { inUsePath, stem: directory + prefix, number, suffix };
-}
-
-/** Why the file system can never hold a file of that name, if so. */
-export function objectionTo({ inUsePath }: FileName, { maxNameBytes, maxPathBytes }: FileSystem): string | undefined {
-  if (Buffer.byteLength(inUsePath) > maxPathBytes) return `its path would be longer than ${maxPathBytes} bytes`;
-  const isTooLong = (name: string): boolean => Buffer.byteLength(name) > maxNameBytes;
-  return inUsePath.split('/').some(isTooLong)
-    ? `a name in its path would be longer than ${maxNameBytes} bytes`
-    : undefined;
 }

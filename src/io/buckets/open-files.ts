@@ -1,14 +1,19 @@
 // The file that is open for each bucket, and when it rolls.
 
+import { backOffMs } from '../../../native-free/back-off.ts';
 import { MAX_TIMER_MS } from '../../../native-free/clock.ts';
+import type { Share } from '../../../native-free/limits/budget.ts';
+import { descriptorShare } from '../../../native-free/limits/descriptors.ts';
 import type { SinkContext } from '../../component/sink.ts';
+import { messageOf } from '../../errors.ts';
 import type { Batch } from '../../event/batch.ts';
 import type { Counter } from '../../observe/meter.ts';
-import type { FileSystem } from '../fs/file-system.ts';
+import { type FileSystem, unlessMissing } from '../fs/file-system.ts';
 import { BucketFile } from './bucket-file.ts';
 import { type CloseRetries, Closer } from './closer.ts';
 import type { FileFormat } from './format.ts';
-import type { Journal, OpenFile } from './journal.ts';
+import type { Journal } from './journal.ts';
+import { fileOfNote, type OpenFile } from './journal-format.ts';
 import { type Naming, nameFile, nextFileNumber } from './names.ts';
 
 /** Each is off at 0. */
@@ -31,6 +36,11 @@ export interface FileOptions {
 
 /** How many files are being created or closed at once. Each of those holds a socket and a DataNode's thread. */
 export const MAX_BUSY_FILES = 64;
+/** When descriptors run out, this part of the open files is closed at a time, so that the closes overlap. */
+const EVICTED_PART = 1 / 16;
+/** How soon files are closed for another component that needs descriptors. */
+const YIELD_MS = 1000;
+const MAX_SEARCH_PAUSE_MS = 60_000;
 
 export interface Slot {
   readonly key: string;
@@ -43,6 +53,7 @@ export interface Slot {
 
 export class OpenFiles {
   readonly #options: FileOptions;
+  readonly #context: SinkContext;
   readonly #journal: Journal;
   readonly #closer: Closer;
   readonly #beforePublishing: () => Promise<void>;
@@ -51,20 +62,33 @@ export class OpenFiles {
   readonly #slots = new Map<string, Slot>();
   /** Work in the background, which never rejects. */
   readonly #jobs = new Set<Promise<void>>();
+  /** One for each file until it is closed, and one for each piece of work, which may open a directory or a socket. */
+  readonly #descriptors: Share | undefined;
+  readonly #yieldTimer: NodeJS.Timeout;
   #busy = 0;
-  #onRoom: (() => void)[] = [];
+  /** Files that have been rolled and still hold their descriptor. */
+  #closing = 0;
+  #onProgress: (() => void)[] = [];
 
   constructor(options: FileOptions, journal: Journal, context: SinkContext, beforePublishing: () => Promise<void>) {
     this.#beforePublishing = beforePublishing;
     this.#options = options;
+    this.#context = context;
     this.#journal = journal;
     this.#closer = new Closer(options.fs, journal, options.closeRetries, context);
     this.#created = context.meter.counter('ConnectionCreatedCount');
+    this.#descriptors = options.fs.holdsDescriptors ? descriptorShare() : undefined;
+    this.#yieldTimer = setInterval(() => this.#evict(-(this.#descriptors?.spare ?? 0)), YIELD_MS).unref();
   }
 
-  /** Undefined if another file may be opened at once. */
-  room(): Promise<void> | undefined {
-    return this.#busy < MAX_BUSY_FILES ? undefined : new Promise((resolve) => this.#onRoom.push(resolve));
+  /** Resolves when another file may be opened. Old files are closed for that if descriptors are short. */
+  async room(): Promise<void> {
+    for (;;) {
+      while (this.#busy >= MAX_BUSY_FILES) await this.#progress();
+      if (!this.#descriptors || this.#descriptors.take()) return this.#descriptors?.giveBack();
+      this.#evict(Math.ceil(this.#slots.size * EVICTED_PART));
+      await this.#progress();
+    }
   }
 
   has(key: string): boolean {
@@ -107,13 +131,15 @@ export class OpenFiles {
     const finish = async (): Promise<void> => {
       let length: number | undefined;
       try {
-        length = await this.#whileBusy(file.close());
+        length = await this.#whileBusy(this.#close(file));
       } catch {
         return this.#whileBusy(closer.salvage(file.record));
       }
       if (length === undefined) return this.#journal.forget(file.record);
       await this.#beforePublishing();
-      return this.#whileBusy(closer.publish(file.record, length));
+      const publishing = closer.publish(file.record, length);
+      // Another program may have moved the file since its last write.
+      return this.#whileBusy(publishing.catch((error) => unlessMissing(error) ?? closer.salvage(file.record)));
     };
     this.#track(finish().catch((error) => closer.retry(file.record, error)));
   }
@@ -121,18 +147,46 @@ export class OpenFiles {
   /** For a file that an earlier run has left. */
   recover(file: OpenFile): void {
     const salvage = async (): Promise<void> => {
-      while (this.#busy >= MAX_BUSY_FILES) await this.room();
+      while (this.#busy >= MAX_BUSY_FILES) await this.#progress();
       await this.#whileBusy(this.#closer.salvage(file));
     };
     this.#track(salvage().catch((error) => this.#closer.retry(file, error)));
   }
 
+  /** For the files of earlier runs that have no record. Readers would never see them otherwise. */
+  recoverUnrecorded(): void {
+    const { fs, naming } = this.#options;
+    const { log, stopping, sleep } = this.#context;
+    const journal = this.#journal;
+    const search = async (): Promise<void> => {
+      for await (const note of fs.notesBelow?.(naming.directory, stopping) ?? []) {
+        const file = fileOfNote(note);
+        if (!file || !journal.unrecordedRuns.has(file.run) || journal.has(file)) continue;
+        journal.put(file);
+        this.recover(file);
+      }
+      journal.unrecordedRuns.clear();
+    };
+    const persist = async (): Promise<void> => {
+      for (let failures = 1; journal.unrecordedRuns.size > 0 && !stopping.aborted; failures++) {
+        await search().catch((error) => {
+          if (!stopping.aborted)
+            log.sparingly('warn', 'search', `The files of an earlier run are not found yet: ${messageOf(error)}`);
+          return sleep(backOffMs(failures, 1000, MAX_SEARCH_PAUSE_MS));
+        });
+      }
+    };
+    this.#track(persist());
+  }
+
   async closeAll(): Promise<void> {
+    clearInterval(this.#yieldTimer);
     for (const slot of [...this.#slots.values()]) {
-      await this.room();
+      while (this.#busy >= MAX_BUSY_FILES) await this.#progress();
       this.roll(slot);
     }
-    await Promise.all(this.#jobs);
+    while (this.#jobs.size > 0) await Promise.all(this.#jobs);
+    this.#descriptors?.close();
   }
 
   #open(key: string, text: string): Slot {
@@ -141,9 +195,13 @@ export class OpenFiles {
     const file = new BucketFile(fs, this.#journal, format.startFile(), () =>
       nameFile(text, naming, fs, nextFileNumber()),
     );
+    this.#descriptors?.takeAnyway();
     // The write that needs the file reports a failure.
     this.#whileBusy(file.opened).then(
-      () => this.#created.add(),
+      ({ spent }) => {
+        this.#created.add();
+        void spent?.then(() => this.roll(slot));
+      },
       () => {},
     );
     const rollAfter = (ms: number) =>
@@ -153,10 +211,32 @@ export class OpenFiles {
     return slot;
   }
 
+  #close(file: BucketFile): Promise<number | undefined> {
+    this.#closing++;
+    return file.close().finally(() => {
+      this.#closing--;
+      this.#descriptors?.giveBack();
+    });
+  }
+
+  /** Rolls the least recently used files until so many are closing. */
+  #evict(count: number): void {
+    for (const slot of this.#slots.values()) {
+      if (this.#closing >= Math.min(count, MAX_BUSY_FILES)) return;
+      this.roll(slot);
+    }
+  }
+
+  #progress(): Promise<void> {
+    return new Promise((resolve) => this.#onProgress.push(resolve));
+  }
+
   #whileBusy<T>(work: Promise<T>): Promise<T> {
     this.#busy++;
+    this.#descriptors?.takeAnyway();
     return work.finally(() => {
-      if (--this.#busy < MAX_BUSY_FILES) for (const wake of this.#onRoom.splice(0)) wake();
+      this.#descriptors?.giveBack();
+      if (--this.#busy < MAX_BUSY_FILES) for (const wake of this.#onProgress.splice(0)) wake();
     });
   }
 

@@ -1,5 +1,6 @@
 // What sinks need of a file system. Paths are absolute. Errors carry Node's codes EEXIST and ENOENT where those apply.
 import type { Log } from '../../observe/log.ts';
+import type { Displacement } from '../output-place.ts';
 
 export interface OutputFile {
   /**
@@ -9,7 +10,16 @@ export interface OutputFile {
   write(chunks: readonly Uint8Array[]): Promise<void>;
   /** Waits for the writes. If it fails, `recover` closes the file. */
   close(): Promise<void>;
+  /** What another program has done to the file, if its path no longer leads to what was written. Ask after a write. */
+  displacement(): Displacement | undefined | Promise<Displacement | undefined>;
+  /** In place of `close` after a displacement, once the writes have ended: `ending` replaces what follows `length`. */
+  abandon(length: number, ending: Uint8Array): Promise<void>;
+  /** Resolves if what comes next would be safer in a new file. */
+  readonly spent?: Promise<void>;
 }
+
+/** A `file` is anything but a directory. */
+export type PathKind = 'file' | 'directory' | 'read-only directory';
 
 export interface DirectoryEntry {
   readonly name: string;
@@ -19,14 +29,18 @@ export interface DirectoryEntry {
 export interface FileSystem {
   /** What stands before a path in its URL. It holds no credentials. */
   readonly uri: string;
-  /** Matches each character that a name cannot hold. */
-  readonly forbidden: RegExp;
+  /** Matches each character that a name cannot hold, apart from control characters, which none may. */
+  readonly forbidden?: RegExp;
   /** The limits on one name and on a whole path, with room for what the file system itself adds. */
   readonly maxNameBytes: number;
   readonly maxPathBytes: number;
+  /** Whether an open file holds a descriptor between its writes. */
+  readonly holdsDescriptors: boolean;
 
   /** Makes missing directories, and never overwrites. What is written may be invisible until `publish`. */
-  create(path: string): Promise<OutputFile>;
+  create(path: string, note?: string): Promise<OutputFile>;
+  /** Where unpublished files are invisible: the notes with which those at any depth were created. */
+  notesBelow?(directory: string, signal: AbortSignal): AsyncIterable<string>;
   /** Closes a file whose writer has failed or died, and gives its length; undefined if there is no such file. */
   recover(path: string): Promise<number | undefined>;
   /** Shortens a closed file. */
@@ -40,6 +54,8 @@ export interface FileSystem {
 
   /** The whole of a published file of at most `MAX_READ_BYTES`. */
   read(path: string): Promise<Buffer>;
+  /** Undefined if there is nothing at the path, or this user cannot get there. */
+  kindOf(path: string): Promise<PathKind | undefined>;
   /** Nothing if the directory does not exist. */
   list(directory: string): Promise<DirectoryEntry[]>;
   /** Fails whatever is still under way. */
@@ -52,7 +68,7 @@ export interface FileSystemOptions {
   /** For one call to a server. */
   readonly timeoutMs: number;
   readonly log: Log;
-  /** Fewer replicas than this are warned of; the file's replication unless set. */
+  /** A file is ended for a block with fewer replicas, if that can help; the file's replication unless set. */
   readonly minReplicas?: number;
 }
 
@@ -60,6 +76,11 @@ export const MAX_READ_BYTES = 64 << 20;
 
 export function fileError(code: 'EEXIST' | 'ENOENT' | 'EINVAL', message: string): Error {
   return Object.assign(new Error(message), { code });
+}
+
+/** An error after which nothing was created. */
+export function refusal(code: string | undefined, message: string): Error {
+  return Object.assign(new Error(message), { code, isRefusal: true });
 }
 
 export function refuseIfTooLarge(path: string, bytes: number): void {

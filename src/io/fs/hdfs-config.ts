@@ -4,6 +4,7 @@ import type { Launch } from '../../config/topology.ts';
 import { UserError } from '../../errors.ts';
 import type { DataNodeOptions } from '../../protocols/hdfs/data-nodes.ts';
 import { CHECKSUM_TYPES } from '../../protocols/hdfs/packets.ts';
+import type { Replacement } from '../../protocols/hdfs/pipeline.ts';
 import { type Identity, KERBEROS_REFUSAL } from '../../protocols/hdfs/rpc-connection.ts';
 import type { Endpoint } from '../../protocols/hdfs/wire.ts';
 import type { HadoopConfig } from './hadoop-config.ts';
@@ -17,7 +18,7 @@ const NO_TIMEOUT_MS = 2 ** 30;
 export interface Cluster extends DataNodeOptions {
   readonly nameNodes: readonly Endpoint[];
   readonly umask: number;
-  readonly replacesNodes: boolean;
+  readonly replacement: Replacement;
   /** These four are the NameNode's unless set. */
   readonly replication: number | undefined;
   readonly blockSize: number | undefined;
@@ -58,6 +59,19 @@ function parseUmask(text: string): number {
   return ~allowed;
 }
 
+function replacementOf(config: HadoopConfig): Replacement {
+  const policy = config.get(`${REPLACEMENT}.policy`)?.toUpperCase();
+  const enough = `${REPLACEMENT}.min-replication`;
+  return {
+    policy: config.flag(`${REPLACEMENT}.enable`) === false ? 'NEVER' : (policy ?? 'DEFAULT'),
+    enoughNodes: config.flag(`${REPLACEMENT}.best-effort`)
+      ? 1
+      : config.get(enough) === '0'
+        ? undefined
+        : config.number(enough),
+  };
+}
+
 export function clusterOf(authority: string, config: HadoopConfig): Cluster {
   if (config.get('hadoop.security.authentication')?.toLowerCase() === 'kerberos') {
     throw new UserError(`Hadoop's hadoop.security.authentication is kerberos, and ${KERBEROS_REFUSAL}.`);
@@ -66,8 +80,7 @@ export function clusterOf(authority: string, config: HadoopConfig): Cluster {
   return {
     nameNodes: nameNodesOf(authority, config),
     umask: parseUmask(config.get('fs.permissions.umask-mode') ?? '022'),
-    replacesNodes:
-      config.flag(`${REPLACEMENT}.enable`) !== false && config.get(`${REPLACEMENT}.policy`)?.toUpperCase() !== 'NEVER',
+    replacement: replacementOf(config),
     useHostNames: config.flag('dfs.client.use.datanode.hostname') ?? false,
     socketTimeoutMs: config.get(TIMEOUT) === '0' ? NO_TIMEOUT_MS : (config.number(TIMEOUT) ?? 60_000),
     replication: config.number('dfs.replication'),

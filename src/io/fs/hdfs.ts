@@ -1,14 +1,19 @@
-import { messageOf } from '../../errors.ts';
+import { codeOf, messageOf } from '../../errors.ts';
 import { DataNodes } from '../../protocols/hdfs/data-nodes.ts';
 import { FileWriter } from '../../protocols/hdfs/file-writer.ts';
 import type { Block, Checksum, FileStatus } from '../../protocols/hdfs/messages.ts';
 import { NameNode } from '../../protocols/hdfs/name-node.ts';
+import { ShortPipelines } from '../../protocols/hdfs/short-pipelines.ts';
+import type { Displacement } from '../output-place.ts';
 import {
   type DirectoryEntry,
   type FileSystem,
   fileError,
+  isRefusal,
   MAX_READ_BYTES,
   type OutputFile,
+  type PathKind,
+  refusal,
   refuseIfTooLarge,
   unlessMissing,
 } from './file-system.ts';
@@ -19,6 +24,7 @@ import type { LocationOptions } from './location.ts';
 /** `replicate` gets a plain file in an erasure-coded directory, where a striped one could not be flushed. */
 const FLAGS = { create: 0x01, append: 0x04, newBlock: 0x20, replicate: 0x80 };
 const DIRECTORY = 1;
+const WRITE_AND_ENTER = 0b011;
 const FILE_MODE = 0o666;
 /** After a minute without renewal, another client may take a file over. */
 const LEASE_RENEWAL_MS = 20_000;
@@ -29,18 +35,25 @@ interface Layout {
   readonly checksum: Checksum;
 }
 
+function unlessRefused(error: unknown): undefined {
+  if (!isRefusal(error)) throw error;
+  return undefined;
+}
+
 export class HdfsFileSystem implements FileSystem {
   readonly uri: string;
   /** Where a relative path lies. */
   readonly home: string;
-  readonly forbidden = /[:\0]|^\.(?=snapshot$|reserved$)/gi;
+  readonly forbidden = /:|^\.(?=snapshot$|reserved$)/gi;
   readonly maxNameBytes = 255;
   /** HDFS allows 8,000 characters but only 1,000 levels. */
   readonly maxPathBytes = 2000;
+  readonly holdsDescriptors = true;
   readonly #cluster: Cluster;
   readonly #options: LocationOptions;
   readonly #nameNode: NameNode;
   readonly #dataNodes: DataNodes;
+  readonly #shortPipelines = new ShortPipelines();
   readonly #renewals: NodeJS.Timeout;
   #layout: Layout | undefined;
   #openFiles = 0;
@@ -58,7 +71,7 @@ export class HdfsFileSystem implements FileSystem {
 
   async create(src: string): Promise<OutputFile> {
     const { replication, blockSize, checksum } = await this.#readLayout();
-    const { status } = await this.#nameNode.call('create', {
+    const request = {
       src,
       permission: { mode: FILE_MODE & ~this.#cluster.umask },
       // From Hadoop 3 on, a directory's default ACL takes the place of the umask.
@@ -67,6 +80,10 @@ export class HdfsFileSystem implements FileSystem {
       createParent: true,
       replication,
       blockSize,
+    };
+    const { status } = await this.#nameNode.call('create', request).catch(async (error) => {
+      // Hadoop 2 reports a file in place of a directory as it does a name that is taken.
+      throw codeOf(error) === 'EEXIST' && !(await this.#statusOf(src)) ? refusal('ENOTDIR', messageOf(error)) : error;
     });
     return this.#open(src, status as FileStatus, checksum, undefined);
   }
@@ -104,6 +121,13 @@ export class HdfsFileSystem implements FileSystem {
     const blocks: Buffer[] = [];
     for (const block of located.blocks) blocks.push(await this.#dataNodes.read(block));
     return Buffer.concat(blocks);
+  }
+
+  async kindOf(src: string): Promise<PathKind | undefined> {
+    const status = await this.#statusOf(src);
+    if (status?.type !== DIRECTORY) return status && 'file';
+    const isAllowed = await this.#nameNode.call('checkAccess', { src, rights: WRITE_AND_ENTER }).catch(unlessRefused);
+    return isAllowed ? 'directory' : 'read-only directory';
   }
 
   async list(src: string): Promise<DirectoryEntry[]> {
@@ -144,18 +168,46 @@ export class HdfsFileSystem implements FileSystem {
       {
         nameNode: this.#nameNode,
         dataNodes: this.#dataNodes,
-        replacesNodes: this.#cluster.replacesNodes,
+        shortPipelines: this.#shortPipelines,
+        replacement: this.#cluster.replacement,
         file: { src, fileId },
         blockSize,
         checksum,
-        minReplicas,
+        replication,
+        minReplicas: Math.min(minReplicas, replication),
         synced,
         log,
       },
       lastBlock,
     );
     this.#openFiles++;
-    return { write: (chunks) => writer.write(chunks), close: () => writer.close().finally(() => this.#openFiles--) };
+    const close = (): Promise<void> => writer.close().finally(() => this.#openFiles--);
+    return {
+      write: (chunks) => writer.write(chunks),
+      close,
+      spent: writer.spent,
+      displacement: () => this.#displacementOf(src, fileId),
+      abandon: (length, ending) => close().then(() => this.#endAt(`/.reserved/.inodes/${fileId}`, length, ending)),
+    };
+  }
+
+  async #statusOf(src: string): Promise<FileStatus | undefined> {
+    return (await this.#nameNode.call('getFileInfo', { src }).catch(unlessRefused))?.status;
+  }
+
+  /** DataNodes go on taking packets for a file that is gone. While no NameNode answers, nobody can remove one. */
+  #displacementOf(src: string, fileId: number): Promise<Displacement | undefined> {
+    return this.#statusOf(src).then(
+      (status) => (!status ? 'moved or removed' : status.fileId === fileId ? undefined : 'replaced'),
+      () => undefined,
+    );
+  }
+
+  async #endAt(src: string, length: number, ending: Uint8Array): Promise<void> {
+    await this.truncate(src, length);
+    if (ending.length === 0) return;
+    const output = await this.append(src);
+    await Promise.all([output.write([ending]), output.close()]);
   }
 
   #whenClosed(src: string): Promise<void> {

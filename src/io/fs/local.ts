@@ -1,16 +1,19 @@
-import { closeSync, existsSync, fdatasync, mkdirSync, openSync, renameSync, writevSync } from 'node:fs';
-import { open, readdir, readFile, rm, stat } from 'node:fs/promises';
+import { closeSync, existsSync, fdatasync, fstatSync, mkdirSync, openSync, renameSync, writevSync } from 'node:fs';
+import { access, constants, lstat, open, readdir, readFile, rm, stat } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { promisify } from 'node:util';
 import { makeDirectorySynced, syncDirectoryAsync } from '../../../native-free/durable-files.ts';
 import { totalBytes } from '../../../native-free/join-bytes.ts';
 import { Repeater } from '../../../native-free/repeater.ts';
 import { codeOf, messageOf } from '../../errors.ts';
+import { type Displacement, OutputPlace } from '../output-place.ts';
 import {
   type DirectoryEntry,
   type FileSystem,
   fileError,
   type OutputFile,
+  type PathKind,
+  refusal,
   refuseIfTooLarge,
   unlessMissing,
 } from './file-system.ts';
@@ -25,11 +28,13 @@ export class LocalFile implements OutputFile {
   bytes = 0;
   /** Once a sync has failed, so does every later one: the kernel would report success for bytes that it dropped. */
   readonly #syncs: Repeater | undefined;
+  readonly #place: OutputPlace;
   #settled: Promise<void> = Promise.resolve();
   #hasFailed = false;
 
-  constructor(fd: number, synced: boolean) {
+  constructor(fd: number, path: string, synced: boolean) {
     this.fd = fd;
+    this.#place = new OutputPlace(fd, path);
     this.#syncs = synced ? new Repeater(() => syncData(fd)) : undefined;
   }
 
@@ -53,13 +58,34 @@ export class LocalFile implements OutputFile {
   close(): Promise<void> {
     return this.#settled.finally(() => closeSync(this.fd));
   }
+
+  displacement(): Displacement | undefined {
+    return this.#place.displacement(this.bytes);
+  }
+
+  async abandon(length: number, ending: Uint8Array): Promise<void> {
+    try {
+      this.#place.takeBack(this.bytes - length);
+      if (fstatSync(this.fd).size === length) await this.write([ending]);
+    } finally {
+      await this.close();
+    }
+  }
+}
+
+function createFile(path: string): number {
+  try {
+    return openSync(path, 'ax+');
+  } catch (error) {
+    throw refusal(codeOf(error), messageOf(error));
+  }
 }
 
 export class LocalFileSystem implements FileSystem {
   readonly uri = 'file://';
-  readonly forbidden = /\0/g;
   readonly maxNameBytes = 255;
   readonly maxPathBytes = 4095;
+  readonly holdsDescriptors = true;
   readonly #synced: boolean;
 
   constructor(synced: boolean) {
@@ -68,14 +94,14 @@ export class LocalFileSystem implements FileSystem {
 
   async create(path: string): Promise<LocalFile> {
     this.#makeDirectory(dirname(path));
-    const fd = openSync(path, 'ax+');
+    const fd = createFile(path);
     try {
       if (this.#synced) await syncDirectoryAsync(dirname(path));
     } catch (error) {
       closeSync(fd);
       throw error;
     }
-    return new LocalFile(fd, this.#synced);
+    return new LocalFile(fd, path, this.#synced);
   }
 
   async recover(path: string): Promise<number | undefined> {
@@ -94,7 +120,7 @@ export class LocalFileSystem implements FileSystem {
   }
 
   async append(path: string): Promise<OutputFile> {
-    return new LocalFile(openSync(path, 'a'), this.#synced);
+    return new LocalFile(openSync(path, 'a'), path, this.#synced);
   }
 
   async publish(path: string, finalPath: string): Promise<void> {
@@ -116,6 +142,18 @@ export class LocalFileSystem implements FileSystem {
     return readFile(path);
   }
 
+  async kindOf(path: string): Promise<PathKind | undefined> {
+    // A link that leads nowhere is in the way as a file is.
+    const stats = await stat(path)
+      .catch(() => lstat(path))
+      .catch(() => undefined);
+    if (!stats?.isDirectory()) return stats && 'file';
+    return access(path, constants.W_OK | constants.X_OK).then(
+      () => 'directory',
+      () => 'read-only directory',
+    );
+  }
+
   async list(directory: string): Promise<DirectoryEntry[]> {
     const entries = await readdir(directory, { withFileTypes: true }).catch(unlessMissing);
     return entries?.map((entry) => ({ name: entry.name, isDirectory: entry.isDirectory() })) ?? [];
@@ -128,8 +166,9 @@ export class LocalFileSystem implements FileSystem {
       if (this.#synced) makeDirectorySynced(directory);
       else mkdirSync(directory, { recursive: true });
     } catch (error) {
-      // Without its code: an EEXIST here must not pass for a file name that is taken.
-      throw new Error(`the directory cannot be made: ${messageOf(error)}`);
+      // An EEXIST here must not pass for a file name that is taken.
+      const code = codeOf(error) === 'EEXIST' ? 'ENOTDIR' : codeOf(error);
+      throw refusal(code, `the directory cannot be made: ${messageOf(error)}`);
     }
   }
 }

@@ -2,12 +2,14 @@
 // Publishing joins the pieces into one object and removes the folder.
 import { randomUUID } from 'node:crypto';
 import { posix } from 'node:path';
-import { chunksOf } from '../../../native-free/collections.ts';
+import { chunksOf, sum } from '../../../native-free/collections.ts';
 import { GroupCommit } from '../../../native-free/group-commit.ts';
 import { joinBytes, totalBytes } from '../../../native-free/join-bytes.ts';
 import { codeOf } from '../../errors.ts';
+import type { Log } from '../../observe/log.ts';
+import type { HttpResponse } from '../../protocols/http-client.ts';
 import { S3Client } from '../../protocols/s3/client.ts';
-import { type Listing, listObjects, uploadObject } from '../../protocols/s3/objects.ts';
+import { type Listing, listingPages, listObjects, uploadObject } from '../../protocols/s3/objects.ts';
 import type { Address } from './address.ts';
 import {
   type DirectoryEntry,
@@ -15,6 +17,7 @@ import {
   fileError,
   isRefusal,
   type OutputFile,
+  type PathKind,
   refuseIfTooLarge,
   unlessMissing,
 } from './file-system.ts';
@@ -27,22 +30,25 @@ const CLAIM = 'claim.v1.tmp';
 const CLAIM_HEADER = 'x-amz-meta-millrace-claim';
 const PARALLEL_REQUESTS = 8;
 
-type Piece = Listing['objects'][number];
+type Piece = Listing['objects'][number] & { readonly offset: number };
 
 interface Draft {
-  /** Undefined once the file is published or discarded. */
+  /** Undefined once the file is published or discarded, or if another program has removed it. */
   readonly claim: string | undefined;
   readonly pieces: readonly Piece[];
+  /** Where the last piece ends. */
   readonly length: number;
 }
 
 const keyOf = (path: string): string => path.slice(1);
+const prefixOf = (directory: string): string => keyOf(posix.join(directory, '/'));
 /** Hadoop's readers skip names that start with an underscore. */
 const folderOf = (path: string): string => keyOf(posix.join(posix.dirname(path), `_${posix.basename(path)}/`));
+const claimKey = (path: string): string => folderOf(path) + CLAIM;
 const pieceKey = (path: string, offset: number): string => `${folderOf(path)}${String(offset).padStart(13, '0')}.tmp`;
 
 /** One upload at a time; the writes that arrive meanwhile make the next piece. */
-class PieceWriter implements OutputFile {
+class PieceWriter {
   readonly #uploads: GroupCommit<Buffer>;
 
   constructor(start: number, put: (offset: number, body: Buffer) => Promise<unknown>) {
@@ -65,27 +71,28 @@ class PieceWriter implements OutputFile {
 
 export class S3FileSystem implements FileSystem {
   readonly uri: string;
-  /** A listing is XML, which cannot hold control characters. */
-  readonly forbidden = /\p{Cc}/gu;
   readonly maxNameBytes = 1000;
   readonly maxPathBytes = 1000;
+  readonly holdsDescriptors = false;
+  readonly #log: Log;
   readonly #client: S3Client;
   readonly #headers: Readonly<Record<string, string>>;
 
   static async open(address: Address, config: HadoopConfig, options: LocationOptions): Promise<S3FileSystem> {
     const { bucket, objectHeaders } = bucketOf(address, config, options.launch);
-    return new S3FileSystem(bucket.name, await S3Client.create(bucket, options.timeoutMs), objectHeaders);
+    return new S3FileSystem(bucket.name, await S3Client.create(bucket, options.timeoutMs), objectHeaders, options.log);
   }
 
-  private constructor(bucket: string, client: S3Client, headers: Readonly<Record<string, string>>) {
+  private constructor(bucket: string, client: S3Client, headers: Readonly<Record<string, string>>, log: Log) {
+    this.#log = log;
     this.uri = `s3a://${bucket}`;
     this.#client = client;
     this.#headers = headers;
   }
 
-  async create(path: string): Promise<OutputFile> {
+  async create(path: string, note = ''): Promise<OutputFile> {
     const headers = { ...this.#headers, 'if-none-match': '*' };
-    const [key, body] = [folderOf(path) + CLAIM, randomUUID()];
+    const [key, body] = [claimKey(path), `${randomUUID()}\n${note}`];
     try {
       await this.#client.send({ method: 'PUT', key, headers, body });
     } catch (error) {
@@ -96,6 +103,16 @@ export class S3FileSystem implements FileSystem {
     return this.#writerAt(path, 0);
   }
 
+  async *notesBelow(directory: string, signal: AbortSignal): AsyncGenerator<string> {
+    for await (const { objects } of listingPages(this.#client, { prefix: prefixOf(directory) })) {
+      signal.throwIfAborted();
+      for (const { key } of objects.filter((object) => object.key.endsWith(`/${CLAIM}`))) {
+        const claim = await this.#client.send({ method: 'GET', key }).catch(unlessMissing);
+        if (claim) yield `${claim.body}`.replace(/.*\n?/, '');
+      }
+    }
+  }
+
   async append(path: string): Promise<OutputFile> {
     return this.#writerAt(path, (await this.#draftOf(path)).length);
   }
@@ -103,39 +120,38 @@ export class S3FileSystem implements FileSystem {
   async recover(path: string): Promise<number | undefined> {
     const { claim, pieces, length } = await this.#draftOf(path);
     if (claim) return length;
-    await this.#remove(pieces);
-    return undefined;
+    if (pieces.length === 0) return undefined;
+    this.#log.warn(`The claim on ${this.uri}${path} has been removed. Its pieces are kept.`);
+    await this.create(path);
+    return length;
   }
 
   async truncate(path: string, length: number): Promise<void> {
-    const draft = await this.#draftOf(path);
-    let start = draft.length;
-    for (const { key, size } of draft.pieces.toReversed()) {
-      if (start <= length) return;
-      start -= size;
-      if (start >= length) await this.#remove([{ key }]);
+    for (const { key, offset, size } of (await this.#draftOf(path)).pieces.toReversed()) {
+      if (offset + size <= length) return;
+      if (offset >= length) await this.#remove([{ key }]);
       else {
         const { body } = await this.#client.send({ method: 'GET', key });
-        await this.#writerAt(path, start).write([body.subarray(0, length - start)]);
+        await this.#writerAt(path, offset).write([body.subarray(0, length - offset)]);
       }
     }
   }
 
   async publish(path: string, finalPath: string): Promise<void> {
     const key = keyOf(finalPath);
-    const [{ claim, pieces, length }, existing] = await Promise.all([
-      this.#draftOf(path),
-      this.#client.send({ method: 'HEAD', key }).catch(unlessMissing),
-    ]);
+    const [{ claim, pieces, length }, existing] = await Promise.all([this.#draftOf(path), this.#head(key)]);
     if (!claim) throw fileError('ENOENT', `${path} does not exist`);
     if (existing && existing.headers[CLAIM_HEADER] !== claim) throw fileError('EEXIST', `${finalPath} exists already`);
     const headers = { ...this.#headers, [CLAIM_HEADER]: claim };
+    const size = sum(pieces, (piece) => piece.size);
+    if (!existing && size < length)
+      this.#log.error(`Another program has removed ${length - size} bytes of ${this.uri}${path}.`);
     try {
-      if (!existing) await uploadObject(this.#client, { key, headers, size: length, content: this.#download(pieces) });
+      if (!existing) await uploadObject(this.#client, { key, headers, size, content: this.#download(pieces) });
     } catch (error) {
       // A try that seemed to fail may have succeeded. Its repeat then finds the name taken, or the upload unknown.
       const mayBeThere = codeOf(error) === 'EEXIST' || !isRefusal(error);
-      const taken = mayBeThere ? await this.#client.send({ method: 'HEAD', key }).catch(unlessMissing) : undefined;
+      const taken = mayBeThere ? await this.#head(key) : undefined;
       if (taken?.headers[CLAIM_HEADER] !== claim) throw error;
     }
     await this.#removeDraft(path, pieces);
@@ -151,8 +167,13 @@ export class S3FileSystem implements FileSystem {
     return (await this.#client.send({ method: 'GET', key })).body;
   }
 
+  /** A directory is only a part of other keys. Some stores refuse a key below that of an object. */
+  async kindOf(path: string): Promise<PathKind | undefined> {
+    return path !== '/' && (await this.#head(keyOf(path))) ? 'file' : undefined;
+  }
+
   async list(directory: string): Promise<DirectoryEntry[]> {
-    const prefix = keyOf(posix.join(directory, '/'));
+    const prefix = prefixOf(directory);
     const { objects, prefixes } = await listObjects(this.#client, prefix);
     return [...prefixes, ...objects.map(({ key }) => key)]
       .filter((key) => key !== prefix)
@@ -164,18 +185,35 @@ export class S3FileSystem implements FileSystem {
   }
 
   #writerAt(path: string, start: number): OutputFile {
-    return new PieceWriter(start, (offset, body) =>
+    const pieces = new PieceWriter(start, (offset, body) =>
       this.#client.send({ method: 'PUT', key: pieceKey(path, offset), headers: this.#headers, body }),
     );
+    return {
+      write: (chunks) => pieces.write(chunks),
+      close: () => pieces.close(),
+      displacement: async () => ((await this.#head(claimKey(path))) ? undefined : 'moved or removed'),
+      abandon: async (length, ending) => {
+        await this.truncate(path, length);
+        if (length > 0 && (await this.#draftOf(path)).length === length)
+          await this.#writerAt(path, length).write([ending]);
+      },
+    };
+  }
+
+  #head(key: string): Promise<HttpResponse | undefined> {
+    return this.#client.send({ method: 'HEAD', key }).catch(unlessMissing);
   }
 
   async #draftOf(path: string): Promise<Draft> {
     const { objects } = await listObjects(this.#client, folderOf(path));
-    const pieces = objects.filter(({ key }) => /\/\d{13}\.tmp$/.test(key));
+    const pieces = objects
+      .filter(({ key }) => /\/\d{13}\.tmp$/.test(key))
+      .map((piece) => ({ ...piece, offset: Number.parseInt(posix.basename(piece.key), 10) }));
+    const last = pieces.at(-1);
     return {
-      claim: objects.find(({ key }) => key === folderOf(path) + CLAIM)?.etag.replaceAll('"', ''),
+      claim: objects.find(({ key }) => key === claimKey(path))?.etag.replaceAll('"', ''),
       pieces,
-      length: pieces.reduce((bytes, { size }) => bytes + size, 0),
+      length: last ? last.offset + last.size : 0,
     };
   }
 
@@ -185,10 +223,10 @@ export class S3FileSystem implements FileSystem {
     }
   }
 
-  /** The claim goes first, so that what a crash leaves of the pieces is never taken for a file. */
+  /** The claim goes last: after a crash it shows that the pieces which are left have been published. */
   async #removeDraft(path: string, pieces: readonly Piece[]): Promise<void> {
-    await this.#remove([{ key: folderOf(path) + CLAIM }]);
     await this.#remove(pieces);
+    await this.#remove([{ key: claimKey(path) }]);
   }
 
   async #remove(objects: readonly { readonly key: string }[]): Promise<void> {

@@ -18,10 +18,18 @@ export class BlockWriter {
   readonly #progress = { ackedBytes: 0, sentBytes: 0, isClosing: false };
   #wire: Wire | undefined;
 
-  constructor(writing: Writing, previous: Promise<Block | undefined>, onAcked: (sequence: number) => void) {
+  constructor(
+    writing: Writing,
+    previous: Promise<Block | undefined>,
+    onAcked: (sequence: number) => void,
+    endFile: () => void,
+  ) {
     this.#writing = writing;
     this.#onAcked = onAcked;
-    this.finished = previous.then((block) => this.#run(new Pipeline(writing, block)));
+    this.finished = previous.then((block) => {
+      const pipeline = new Pipeline(writing, block, endFile);
+      return this.#run(pipeline).finally(() => writing.shortPipelines.delete(pipeline));
+    });
   }
 
   add(packet: Packet): void {

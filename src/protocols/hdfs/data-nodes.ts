@@ -35,6 +35,13 @@ interface OpResponse {
   readonly read: { readonly checksum: Checksum };
 }
 
+type Operation = keyof typeof OPCODES;
+
+interface Exchange {
+  readonly wire: Wire;
+  readonly response: OpResponse;
+}
+
 export class DataNodeError extends Error {
   readonly node: DataNode;
 
@@ -65,6 +72,18 @@ export class DataNodes {
 
   suspects(): DataNode[] {
     return [...this.#suspects.values()].filter(({ untilMs }) => untilMs > monotonicMs()).map(({ node }) => node);
+  }
+
+  /** Whether a node is up, which the NameNode takes minutes to learn. If so, new blocks may go to it again. */
+  async answers(node: DataNode, located: LocatedBlock): Promise<boolean> {
+    try {
+      // That it has no such block is an answer too.
+      (await this.#ask('ReadBlock', { ...located, nodes: [node] }, { offset: 0, length: 0 })).wire.close();
+    } catch {
+      return false;
+    }
+    this.#suspects.delete(node.id.uuid);
+    return true;
   }
 
   /** Sets up a pipeline through all the block's nodes. Packets go in, and acknowledgements come out. */
@@ -111,11 +130,18 @@ export class DataNodes {
     }
   }
 
-  async #begin(
-    operation: keyof typeof OPCODES,
-    { block, token, nodes }: LocatedBlock,
-    fields: object,
-  ): Promise<{ wire: Wire; response: OpResponse }> {
+  async #begin(operation: Operation, located: LocatedBlock, fields: object): Promise<Exchange> {
+    const { wire, response } = await this.#ask(operation, located, fields);
+    const { status, firstBadLink, message } = response;
+    if (status === 0) return { wire, response };
+    wire.close();
+    const { nodes } = located;
+    const isBad = ({ id }: DataNode): boolean =>
+      [id.ipAddr, id.hostName].some((host) => `${host}:${id.xferPort}` === firstBadLink);
+    throw new DataNodeError(nodes.find(isBad) ?? nodes[0], message ?? `it failed with status ${status}`);
+  }
+
+  async #ask(operation: Operation, { block, token, nodes }: LocatedBlock, fields: object): Promise<Exchange> {
     const { useHostNames, socketTimeoutMs } = this.options;
     const { clientName, closed } = this.#nameNode;
     const { ipAddr, hostName, xferPort } = nodes[0].id;
@@ -124,12 +150,7 @@ export class DataNodes {
     try {
       const header = { access: { block, token }, clientName };
       wire.send(Uint8Array.of(0, VERSION, OPCODES[operation]), encode(operation, { ...fields, header }));
-      const response = decode<OpResponse>('OpResponse', await wire.readDelimited());
-      const { status, firstBadLink, message } = response;
-      if (status === 0) return { wire, response };
-      const isBad = ({ id }: DataNode): boolean =>
-        [id.ipAddr, id.hostName].some((host) => `${host}:${id.xferPort}` === firstBadLink);
-      throw new DataNodeError(nodes.find(isBad) ?? nodes[0], message ?? `it failed with status ${status}`);
+      return { wire, response: decode<OpResponse>('OpResponse', await wire.readDelimited()) };
     } catch (error) {
       wire.close();
       throw DataNodeError.of(error, nodes[0]);

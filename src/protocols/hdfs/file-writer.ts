@@ -23,6 +23,9 @@ interface Waiter {
 
 /** Cuts a file into blocks and packets. Each write is an hflush, or an hsync, that does not hold up the next. */
 export class FileWriter {
+  /** Resolves when the file should be closed: it has failed, or a new one would get more replicas. */
+  readonly spent: Promise<void>;
+  #onSpent = (): void => {};
   readonly #writing: Writing;
   readonly #waiters = new Queue<Waiter>();
   #lastBlock: Promise<Block | undefined>;
@@ -36,6 +39,9 @@ export class FileWriter {
   constructor(writing: Writing, lastBlock: Block | undefined) {
     this.#writing = writing;
     this.#lastBlock = Promise.resolve(lastBlock);
+    this.spent = new Promise((resolve) => {
+      this.#onSpent = resolve;
+    });
   }
 
   write(chunks: readonly Uint8Array[]): Promise<void> {
@@ -81,12 +87,14 @@ export class FileWriter {
 
   #startBlock(): BlockWriter {
     const waiters = this.#waiters;
-    const block = new BlockWriter(this.#writing, this.#lastBlock, (sequence) => {
+    const onAcked = (sequence: number): void => {
       if (waiters.peek()?.sequence === sequence) waiters.shift()?.resolve();
-    });
+    };
+    const block = new BlockWriter(this.#writing, this.#lastBlock, onAcked, this.#onSpent);
     this.#lastBlock = block.finished;
     block.finished.catch((error) => {
       this.#failure = error;
+      this.#onSpent();
       while (waiters.length > 0) waiters.shift()?.reject(error);
     });
     return block;

@@ -85,6 +85,7 @@ message RenewLease { required string clientName = 1; }
 message Truncate { required string src = 1; required uint64 length = 2; required string clientName = 3; }
 message Rename { required string src = 1; required string dst = 2; required bool overwrite = 3; }
 message Delete { required string src = 1; required bool recursive = 2; }
+message Access { required string src = 1; required uint32 rights = 2; }
 message List { required string src = 1; required bytes startAfter = 2; required bool needLocation = 3; }
 message Locate { required string src = 1; required uint64 offset = 2; required uint64 length = 3; }
 
@@ -200,6 +201,7 @@ export const METHODS = {
   rename2: ['Rename', 'Empty'],
   delete: ['Delete', 'Outcome'],
   getFileInfo: ['Path', 'WithStatus'],
+  checkAccess: ['Access', 'Empty'],
   getListing: ['List', 'WithListing'],
   getBlockLocations: ['Locate', 'WithBlocks'],
 } as const satisfies Record<string, readonly [string, keyof Responses]>;

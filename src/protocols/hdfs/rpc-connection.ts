@@ -16,6 +16,8 @@ const CODES: ReadonlyMap<string, string> = new Map([
   ['FileAlreadyExistsException', 'EEXIST'],
   ['AlreadyBeingCreatedException', 'EEXIST'],
   ['FileNotFoundException', 'ENOENT'],
+  ['PathComponentTooLongException', 'ENAMETOOLONG'],
+  ['InvalidPathException', 'EINVAL'],
 ]);
 
 export const KERBEROS_REFUSAL = 'Millrace does not support Kerberos';

@@ -4,10 +4,13 @@ import { isIP } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import aws4 from 'aws4';
 import { XMLParser } from 'fast-xml-parser';
+import { descriptorShare } from '../../../native-free/limits/descriptors.ts';
+import { Queue } from '../../../native-free/queue.ts';
 import { HttpClient, type HttpResponse } from '../http-client.ts';
 
 const TRIES = 3;
 const RETRY_MS = 200;
+const MAX_CONNECTIONS = 128;
 /** S3 may work for minutes on the completion of an upload, and sends white space meanwhile. */
 const KEPT_ALIVE_MS = 3_600_000;
 /** These pass by themselves, whatever status they come with. */
@@ -85,6 +88,8 @@ function errorOf(request: S3Request, { status, xml }: S3Response<object>): Failu
 
 export class S3Client {
   readonly #http: HttpClient;
+  readonly #connections = descriptorShare();
+  readonly #waiting = new Queue<() => void>();
   #bucket: Bucket;
   #isClosed = false;
 
@@ -107,7 +112,9 @@ export class S3Client {
     let mayHaveHappened = false;
     for (let attempt = 1; ; attempt++) {
       const signedFor = this.#bucket.region;
-      const response = await this.#sendOnce(request).catch((error: Error) => Object.assign(error, { isPassing: true }));
+      const response = await this.#sendInTurn(request).catch((error: Error) =>
+        Object.assign(error, { isPassing: true }),
+      );
       const isAnswered = !(response instanceof Error);
       const error: Failure | undefined = isAnswered ? errorOf(request, response) : response;
       if (!error) return response as S3Response<Result>;
@@ -125,6 +132,20 @@ export class S3Client {
   close(): void {
     this.#isClosed = true;
     this.#http.close();
+    this.#connections.close();
+  }
+
+  /** A request that has to wait takes over the connection of one that ends. */
+  async #sendInTurn(request: S3Request): Promise<S3Response<object>> {
+    const connections = this.#connections;
+    if (connections.held >= MAX_CONNECTIONS || !connections.take()) {
+      await new Promise<void>((resolve) => this.#waiting.push(resolve));
+    }
+    return this.#sendOnce(request).finally(() => {
+      const next = this.#waiting.shift();
+      if (next) next();
+      else connections.giveBack();
+    });
   }
 
   async #sendOnce(request: S3Request): Promise<S3Response<object>> {

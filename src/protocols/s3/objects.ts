@@ -17,22 +17,34 @@ interface ListingPage {
   readonly NextContinuationToken?: string;
 }
 
-/** What lies directly under `prefix`, in the order of the keys. */
-export async function listObjects(client: S3Client, prefix: string): Promise<Listing> {
-  const listing: Listing = { objects: [], prefixes: [] };
+/** In the order of the keys. Without a delimiter, at any depth. */
+export async function* listingPages(
+  client: S3Client,
+  range: { readonly prefix: string; readonly delimiter?: string },
+): AsyncGenerator<Listing> {
   let token: string | undefined;
   do {
-    const query = { 'list-type': '2', prefix, delimiter: '/', ...(token && { 'continuation-token': token }) };
+    const query = { 'list-type': '2', ...range, ...(token && { 'continuation-token': token }) };
     const page = (await client.send<{ ListBucketResult: ListingPage }>({ method: 'GET', query })).xml.ListBucketResult;
-    for (const { Key, Size, ETag } of page.Contents ?? [])
-      listing.objects.push({ key: Key, size: Number(Size), etag: ETag });
-    for (const { Prefix } of page.CommonPrefixes ?? []) listing.prefixes.push(Prefix);
     token = page.NextContinuationToken;
     if (page.IsTruncated === 'true' && !token)
       throw new Error(
-        `S3 listed only a part of "${prefix}", with no token for the rest: the store lacks ListObjectsV2`,
+        `S3 listed only a part of "${range.prefix}", with no token for the rest: the store lacks ListObjectsV2`,
       );
+    yield {
+      objects: (page.Contents ?? []).map(({ Key, Size, ETag }) => ({ key: Key, size: Number(Size), etag: ETag })),
+      prefixes: (page.CommonPrefixes ?? []).map(({ Prefix }) => Prefix),
+    };
   } while (token);
+}
+
+/** What lies directly under `prefix`. */
+export async function listObjects(client: S3Client, prefix: string): Promise<Listing> {
+  const listing: Listing = { objects: [], prefixes: [] };
+  for await (const { objects, prefixes } of listingPages(client, { prefix, delimiter: '/' })) {
+    listing.objects.push(...objects);
+    listing.prefixes.push(...prefixes);
+  }
   return listing;
 }
 

@@ -63,6 +63,7 @@ export async function createHdfsSink(settings: HdfsSettings, context: SinkContex
       partition: (batch) => escapes.partition(batch),
       naming: {
         directory: path,
+        headerFreeLevels: varying.includes('%{') ? varying.split('%{')[0].split('/').length - 1 : undefined,
         suffix: settings.fileSuffix ?? (codec ? CODECS[codec].extension : ''),
         inUsePrefix,
         inUseSuffix: settings.emptyInUseSuffix ? '' : settings.inUseSuffix,

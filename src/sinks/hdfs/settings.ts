@@ -39,7 +39,7 @@ export const settings = {
   maxOpenFiles: setting.int('hdfs.maxOpenFiles', {
     default: 5000,
     min: 1,
-    doc: 'Beyond this, the file that was least recently written is closed.',
+    doc: 'Beyond this, or when descriptors run short, the file that was least recently written is closed.',
   }),
   batchSize: setting.batchSize('hdfs.batchSize', {
     default: 100,
@@ -75,7 +75,7 @@ export const settings = {
   minReplicas: setting.int('hdfs.minBlockReplicas', {
     optional: true,
     min: 0,
-    doc: 'Warn of a block with fewer replicas; the replication if unset. No file is rolled for it.',
+    doc: 'A file is closed when its block drops below so many DataNodes; the replication if unset.',
   }),
   proxyUser: setting.string('hdfs.proxyUser', { optional: true, doc: 'Write as this user.' }),
   kerberos: setting.custom(
