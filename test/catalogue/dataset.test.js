@@ -133,6 +133,24 @@ describe('dataset sink', { concurrency: 2 }, () => {
     assert.equal(JSON.stringify(await parquetReadObjects({ file }), asNull), JSON.stringify(rows));
   });
 
+  test("a header may name a schema in the dataset's metadata, and none elsewhere", async (t) => {
+    const site = new Feeder(t);
+    const port = await freePort();
+    create(site, 'repo/visits', metadataOf('avro'));
+    create(site, 'repo/other', metadataOf('avro'));
+    const agent = await site.start(
+      blobFlow(port, { type: TYPE, 'kite.repo.uri': `repo:file:${site.dir}/repo`, 'kite.dataset.name': 'visits' }),
+    );
+    const urls = ['visits', 'other'].map((name) => `file:${site.dir}/repo/${name}/.metadata/schemas/2.avsc`);
+    await post(
+      port,
+      urls.map((url) => ({ ...eventOf({ id: 1n }), headers: { 'flume.avro.schema.url': url } })),
+    );
+    await agent.stop();
+    assert.equal(filesIn(site.path('repo/visits')).length, 1);
+    assert.match(site.deadReasons().join('\n'), /^.*other.*kite.allowedSchemaURLs does not allow it$/);
+  });
+
   test("a sender's numbers are promoted as Avro prescribes", async () => {
     const schemaOf = (...types) =>
       JSON.stringify({ type: 'record', name: 'R', fields: types.map((type, at) => ({ name: `f${at}`, type })) });

@@ -111,8 +111,10 @@ describe('the Avro serializers', { concurrency: 2 }, () => {
   });
 
   const sinks = {
-    hdfs: (site) => hdfsSink(`file://${site.path('out')}`, {}, { serializer }),
-    file_roll: (site) => site.fileRoll({ 'sink.serializer': serializer }),
+    hdfs: (site) =>
+      hdfsSink(`file://${site.path('out')}`, {}, { serializer, 'serializer.allowedSchemaURLs': `file://${site.dir}/` }),
+    file_roll: (site) =>
+      site.fileRoll({ 'sink.serializer': serializer, 'sink.serializer.allowedSchemaURLs': `file://${site.dir}/` }),
   };
   for (const [type, sinkOf] of Object.entries(sinks)) {
     test(`${type} gives each schema its own files, and sets aside what fits none`, async (t) => {
@@ -124,7 +126,7 @@ describe('the Avro serializers', { concurrency: 2 }, () => {
         { headers: literal, body: '\x04hi' },
         { headers: url, body: '\x02' },
         { headers: literal, body: '\x04cut off here' },
-        { headers: { 'flume.avro.schema.url': site.path('missing') }, body: '\x02' },
+        { headers: { 'flume.avro.schema.url': `file://${site.path('missing')}` }, body: '\x02' },
         { headers: { 'flume.avro.schema.literal': '{' }, body: '\x02' },
         'no schema',
         { headers: literal, body: '\x02!' },

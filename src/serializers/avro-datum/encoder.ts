@@ -1,3 +1,4 @@
+import { forEachGuarded } from '../../../native-free/java-regex/guard.ts';
 import type { Context, DeadLetter } from '../../component/context.ts';
 import type { FileEncoder } from '../../component/serializer.ts';
 import type { Batch } from '../../event/batch.ts';
@@ -43,10 +44,15 @@ export class DatumEncoder implements FileEncoder {
     // One body that is no datum would make the rest of its block unreadable.
     const letters: DeadLetter[] = [];
     for (const batch of batches) {
+      const verdicts = new Uint8Array(batch.count);
+      const judge = (index: number): void => {
+        verdicts[index] = Number(isDatum(batch.body(index), schema));
+      };
+      // With a sender's own schema, an empty body can stand for any number of nulls.
+      forEachGuarded(batch.count, judge, () => {});
       for (let index = 0; index < batch.count; index++) {
-        const body = batch.body(index);
-        if (isDatum(body, schema)) {
-          container.data.bytes(body);
+        if (verdicts[index]) {
+          container.data.bytes(batch.body(index));
           container.endDatum(container.data.length);
         } else letters.push({ event: batch.event(index), reason: 'its body is not one datum of its Avro schema' });
       }

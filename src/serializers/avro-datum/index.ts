@@ -1,6 +1,9 @@
 import { defineSerializer } from '../../component/serializer.ts';
 import { setting } from '../../config/settings.ts';
+import { schemaPlacesSetting } from '../../io/schema-places.ts';
 import { containerSettings } from '../../protocols/avro-container-settings.ts';
+
+const PLACES_KEY = 'allowedSchemaURLs';
 
 export default defineSerializer({
   type: 'avro_datum',
@@ -11,11 +14,15 @@ export default defineSerializer({
   settings: {
     ...containerSettings,
     schemaUrl: setting.string('schemaURL', { optional: true, doc: 'The schema of events that have neither header.' }),
+    places: schemaPlacesSetting(PLACES_KEY),
   },
-  async create({ schemaUrl, ...options }, context) {
+  async create({ schemaUrl, places, ...options }, context) {
     const { DatumEncoder } = await import('./encoder.ts');
     const { SCHEMA_HEADERS, Schemas } = await import('../../io/avro-schemas.ts');
-    const schemas = new Schemas(schemaUrl, context);
+    const schemas = new Schemas(
+      { defaultUrl: schemaUrl, places, placesKey: `the serializer's ${PLACES_KEY}` },
+      context,
+    );
     return { splitBy: SCHEMA_HEADERS, startFile: () => new DatumEncoder(schemas, options, context) };
   },
 });

@@ -2,6 +2,7 @@ import { defineSink } from '../../component/sink.ts';
 import { setting } from '../../config/settings.ts';
 import type { Address } from '../../io/fs/address.ts';
 import { hadoopSettings } from '../../io/fs/settings.ts';
+import { schemaPlacesSetting } from '../../io/schema-places.ts';
 import { parseDatasetUri, parseRepositoryUri } from './uri.ts';
 
 export default defineSink({
@@ -50,6 +51,7 @@ export default defineSink({
         doc: 'A local directory for the record of open files, by which a restart closes them.',
       }),
       hadoop: hadoopSettings,
+      schemaPlaces: schemaPlacesSetting('kite.allowedSchemaURLs'),
     }),
     kerberos: setting.string('auth.kerberosPrincipal', {
       optional: true,

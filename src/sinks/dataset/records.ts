@@ -4,12 +4,11 @@ import { forEachGuarded } from '../../../native-free/java-regex/guard.ts';
 import { messageOf } from '../../errors.ts';
 import type { Batch } from '../../event/batch.ts';
 import { BatchBuilder } from '../../event/builder.ts';
-import { SCHEMA_HEADERS, type Schemas, UnusableSchemaError } from '../../io/avro-schemas.ts';
+import { SCHEMA_HEADERS, type Schema, type Schemas, UnusableSchemaError } from '../../io/avro-schemas.ts';
 import { exactType } from '../../protocols/avro-exact.ts';
 import { partitioner } from './partitions.ts';
 
 export const PARTITION_HEADER = 'partition';
-const MAX_READERS = 256;
 
 export interface Converted {
   readonly records: Batch;
@@ -25,7 +24,7 @@ export class Records {
   readonly type: avro.Type;
   readonly #partitionOf: (record: unknown) => string;
   readonly #maxBytes: number;
-  readonly #readers = new Map<string, Reader | string>();
+  readonly #readers = new WeakMap<Schema, Reader | string>();
 
   constructor(schema: string, expression: string, provided: ReadonlyMap<string, string>, maxBytes: number) {
     this.schema = schema;
@@ -75,7 +74,7 @@ export class Records {
       if (isAsBefore) readers.push(readers[index - 1]);
       else {
         try {
-          readers.push(this.#readerFor((await schemas.of(batch, index)).text));
+          readers.push(this.#readerFor(await schemas.of(batch, index)));
         } catch (error) {
           if (!(error instanceof UnusableSchemaError)) throw error;
           readers.push(error.message);
@@ -85,18 +84,17 @@ export class Records {
     return readers;
   }
 
-  #readerFor(schema: string): Reader | string {
-    if (this.#readers.size === MAX_READERS) this.#readers.clear();
+  #readerFor(schema: Schema): Reader | string {
     const reader = this.#readers.get(schema) ?? this.#makeReader(schema);
     this.#readers.set(schema, reader);
     return reader;
   }
 
-  #makeReader(schema: string): Reader | string {
+  #makeReader({ text }: Schema): Reader | string {
     const { type } = this;
     let resolver: avro.Resolver | undefined;
     try {
-      const written = exactType(JSON.parse(schema));
+      const written = exactType(JSON.parse(text));
       if (!written.equals(type)) resolver = type.createResolver(written, { ignoreNamespaces: true });
     } catch (error) {
       return `its schema does not fit: ${messageOf(error)}`;

@@ -24,6 +24,7 @@ export interface WriterSettings {
   readonly proxyUser: string | undefined;
   readonly stateDir: string;
   readonly hadoop: ReadonlyMap<string, string>;
+  readonly schemaPlaces: readonly string[];
 }
 
 export type Unusable = readonly { readonly batch: Batch; readonly index: number; readonly reason: string }[];
@@ -91,7 +92,7 @@ export class DatasetWriter {
     this.#dataset = dataset;
     this.#settings = settings;
     this.#context = context;
-    this.#schemas = new Schemas(undefined, context);
+    this.#schemas = new Schemas({ places: settings.schemaPlaces, placesKey: 'kite.allowedSchemaURLs' }, context);
     this.#schemaIfMissing = schemaIfMissing;
   }
 
@@ -148,7 +149,13 @@ export class DatasetWriter {
       if (format === 'parquet') columnsOf(records.type);
       [this.#records, this.#prefix] = [records, randomUUID()];
     }
-    this.#files ??= await this.#openFiles(descriptor);
+    if (!this.#files) {
+      // Kite's own senders name the schema that the dataset keeps.
+      const metadata = `${descriptor.directory}/.metadata/`;
+      this.#schemas.allow({ ...dataset.repository, path: metadata });
+      this.#schemas.allow(parseAddress(fs.uri + metadata));
+      this.#files = await this.#openFiles(descriptor);
+    }
     this.#loadedAtMs = Date.now();
   }
 
