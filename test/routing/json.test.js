@@ -100,6 +100,29 @@ test('each timestampFormat gives whole milliseconds, or leaves the event alone a
   }
 });
 
+test('without a timestampFormat, the unit follows from the size of the number', async () => {
+  const { run, counters } = await interceptor({ type: 'json', timestampField: 'ts' });
+  const cases = [
+    ['1772445601', '1772445601000'],
+    ['946684800', '946684800000'],
+    ['1772445601.001', '1772445601001'],
+    ['1.772445601e9', '1772445601000'],
+    ['1772445601999', '1772445601999'],
+    ['1772445601999.9', '1772445601999'],
+    ['1772445601999999', '1772445601999'],
+    ['1772445601999999999', '1772445601999'],
+    ['1.772445601999999999E18', '1772445601999'],
+    ['-1000000000.0005', '-1000000000001'],
+    ['0', '0'],
+  ].flatMap(([value, ms]) => [value, `"${value}"`].map((text) => [text, ms]));
+  cases.push(['"2026-03-02T11:00:01.5+01:00"', '1772445601500'], ['1e30'], ['"soon"'], ['50000000000000000']);
+  assert.deepEqual(
+    headersOf(run(cases.map(([value]) => `{"ts":${value}}`))).map(({ timestamp }) => timestamp),
+    cases.map(([, ms]) => ms),
+  );
+  assert.equal(counters().UnreadableTimestampCount, 3);
+});
+
 test('onInvalid passes, drops or sets aside, and counts in each case', async () => {
   const invalid = ['{"ts":1', '', '{"ts":1} x', '['.repeat(1e6)];
   const deep = `${'['.repeat(1e6)}${']'.repeat(1e6)}`;

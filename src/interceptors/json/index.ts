@@ -31,7 +31,9 @@ function parseFormat(text: string): string {
   try {
     return checkDatePattern(text, 'java');
   } catch (error) {
-    throw new Error(`is not millis, seconds or iso, and ${(error as Error).message}${didYouMean(text, NAMED_FORMATS)}`);
+    throw new Error(
+      `is not auto, millis, seconds or iso, and ${(error as Error).message}${didYouMean(text, NAMED_FORMATS)}`,
+    );
   }
 }
 
@@ -43,7 +45,10 @@ export default defineInterceptor({
     format: setting.custom(
       'timestampFormat',
       'text',
-      { default: 'millis', doc: '`millis`, `seconds`, `iso`, or a pattern of SimpleDateFormat.' },
+      {
+        default: 'auto',
+        doc: '`auto` (ISO 8601, or a number whose size tells its unit), `millis`, `seconds`, `iso`, or a pattern of SimpleDateFormat.',
+      },
       parseFormat,
     ),
     timeZone: dateZoneSetting('timeZone'),
@@ -65,7 +70,7 @@ export default defineInterceptor({
       UNREADABLE_TIME_COUNTER,
       FILTERED_COUNTER,
     ].map((name) => meter.counter(name));
-    const timelessWarning = `An event has no field ${timePath?.join('.')} that fits ${format}, and goes on without a new ${timeHeader} header.`;
+    const timelessWarning = `An event has no field ${timePath?.join('.')} that ${format === 'auto' ? 'is a time' : `fits ${format}`}, and goes on without a new ${timeHeader} header.`;
     return {
       intercept(input) {
         const { batch, invalid, timeless } = extractor.extract(input);

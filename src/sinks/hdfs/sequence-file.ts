@@ -4,7 +4,7 @@ import { ByteWriter } from '../../../native-free/byte-writer.ts';
 import { writeInt32 } from '../../../native-free/write-integers.ts';
 import type { Batch } from '../../event/batch.ts';
 import type { FileFormat, FormatEncoder } from '../../io/buckets/format.ts';
-import { timestampsOf } from '../../io/timestamps.ts';
+import { parseMilliseconds, timestampsOf } from '../../io/timestamps.ts';
 import { compress } from '../../protocols/codecs/pool.ts';
 import type { Codec } from './codecs.ts';
 
@@ -35,9 +35,9 @@ const VALUE_TYPES = {
 export type WriteFormat = keyof typeof VALUE_TYPES;
 type ValueType = (typeof VALUE_TYPES)[WriteFormat];
 
-/** An event without a number for a timestamp gets the current time. */
+/** The key is the header's number in whatever unit, as in Flume. An event without one gets the current time. */
 function keyWriter(batch: Batch): (out: ByteWriter, index: number) => void {
-  const times = timestampsOf(batch);
+  const times = timestampsOf(batch, parseMilliseconds);
   const nowMs = Date.now();
   const mayHaveHeader = typeof times !== 'number' || batch.headers.shared.has('timestamp');
   return (out, index) => {
