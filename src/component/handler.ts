@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import type { IncomingHttpHeaders } from 'node:http';
 import { definer } from '../config/definition.ts';
 import type { Batch } from '../event/batch.ts';
@@ -21,15 +22,24 @@ export type HandlerEvents = Batch | Iterable<EventInit>;
 
 /** Turns the http source's requests into events, which enter the channels together or not at all. */
 export interface Handler {
+  /** If true, a body that starts with gzip's magic number is unpacked even where no header says that it is packed. */
+  readonly readsText?: boolean;
   /** A batch that is returned without a promise need only stay valid until the next call. */
   getEvents(request: HandlerRequest): HandlerEvents | Promise<HandlerEvents>;
 }
 
 export const defineHandler = definer<Context, Handler>('handler');
 
+/** True unless an escape such as `%E9` stands for bytes that are not UTF-8. */
+export function isUtf8Encoded(parameters: string): boolean {
+  const escapes = parameters.match(/(%[\da-f]{2})+/gi) ?? [];
+  return escapes.every((run) => isUtf8(Buffer.from(run.replaceAll('%', ''), 'hex')));
+}
+
 /** The first value of each parameter in the request's query, and then in `form`. */
 export function parametersOf({ url }: HandlerRequest, form = ''): Record<string, string> {
   const query = url.includes('?') ? url.slice(url.indexOf('?') + 1) : '';
+  if (!isUtf8Encoded(query)) throw new BadRequestError('the query is not valid UTF-8');
   const parameters: Record<string, string> = Object.create(null);
   for (const [name, value] of new URLSearchParams(`${query}&${form}`)) parameters[name] ??= value;
   return parameters;

@@ -139,6 +139,11 @@ export class TextColumnBuilder {
     return code;
   }
 
+  /** True if the event that is being built, whose index this is, has a value. */
+  has(index: number): boolean {
+    return index < this.#length;
+  }
+
   setCode(index: number, code: number): void {
     if (index !== this.#length || index >= this.#codes.length) this.#padTo(index + 1);
     this.#codes[index] = code;

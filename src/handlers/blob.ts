@@ -1,9 +1,17 @@
-import { defineHandler, parametersOf } from '../component/handler.ts';
+import { isUtf8 } from 'node:buffer';
+import { defineHandler, isUtf8Encoded, parametersOf } from '../component/handler.ts';
 import { setting } from '../config/settings.ts';
 
 const FORM = /^application\/x-www-form-urlencoded/i;
+const FIRST_FIELD = /^[^\s"<{=]+=/;
 /** Jetty's limit. Anything larger is a file that was sent with curl's default type. */
 const MAX_FORM_BYTES = 200_000;
+
+/** The body, if it is a form. curl gives that type to whatever it sends, and other text has no fields. */
+function formIn(body: Buffer, type = ''): string {
+  const text = FORM.test(type) && body.length <= MAX_FORM_BYTES && isUtf8(body) ? body.toString() : '';
+  return FIRST_FIELD.test(text) && isUtf8Encoded(text) ? text : '';
+}
 
 export default defineHandler({
   type: 'blob',
@@ -20,12 +28,11 @@ export default defineHandler({
     getEvents(request) {
       const { body } = request;
       const type = request.headers['content-type'];
-      const form = type && FORM.test(type) && body.length <= MAX_FORM_BYTES ? body.toString() : '';
       if (body.length > maxBytes) {
         meter.counter('OversizeEventCount').add();
         log.sparingly('warn', 'long', `Cut a body of ${body.length} bytes to maxBlobLength (${maxBytes}).`);
       }
-      const headers = { ...(type && { 'Content-Type': type }), ...parametersOf(request, form) };
+      const headers = { ...(type && { 'Content-Type': type }), ...parametersOf(request, formIn(body, type)) };
       return [{ headers, body: body.subarray(0, maxBytes) }];
     },
   }),

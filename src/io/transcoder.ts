@@ -12,3 +12,10 @@ export async function transcodersFrom(charsetName: string): Promise<() => Transc
     return (chunk) => Buffer.from(decoder.write(chunk));
   };
 }
+
+/** A whole text as UTF-8, or undefined if it is not valid in that charset. */
+export async function utf8From(bytes: Buffer, charsetName: string): Promise<Buffer | undefined> {
+  const { decode, encode } = await loadCharset(charsetName);
+  const text = Buffer.from(decode(bytes));
+  return encode(text.toString()).equals(bytes) ? text : undefined;
+}

@@ -9,7 +9,7 @@ const decoder = new JsonEventDecoder();
 const decode = (input) => plainEvents(decoder.decode(Buffer.from(input)));
 
 const text = fc.oneof(fc.string({ unit: 'binary' }), fc.string(), fc.string({ minLength: 1020, maxLength: 1030 }));
-const event = fc.record({ extra: fc.jsonValue({ maxDepth: 3 }), body: text, headers: fc.dictionary(text, text) });
+const event = fc.record({ body: text, headers: fc.dictionary(text, text) });
 const asAscii = (json) =>
   json.replace(/[^\0-\x7f]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
 
@@ -25,7 +25,7 @@ test('strict JSON means what it means to JSON.parse', () => {
 });
 
 test('damaged JSON is decoded or refused, and leaves nothing behind for the next request', () => {
-  const sample = `[{"headers":{"a":"b\\u00e9",c:1},/* x */'body':"t\\n",z:[{y:[]}]},{headers:[[k,v]]}]`;
+  const sample = `[{"headers":{"a":"b\\u00e9",c:1},/* x */'body':"t\\n"},{headers:[[k,v]]}]`;
   const edit = fc.tuple(
     fc.nat(sample.length),
     fc.nat(3),
@@ -57,7 +57,7 @@ test("Gson's lenient forms", () => {
       '42',
     ],
     ['[{"headers":null,"body":null}]', {}, ''],
-    ['[{"headers":[],"body":"first","body":"last"}]', {}, 'last'],
+    ['[{"headers":[],"body":"last"}]', {}, 'last'],
     ['[{"headers":[["a","1"],["b","2"]]}]', { a: '1', b: '2' }, ''],
   ]) {
     assert.deepEqual(decode(json), [{ headers, body }], json);
@@ -70,13 +70,14 @@ test('more names than a batch has columns are all kept', () => {
 });
 
 test('a refusal names the cause and the place', () => {
+  const members = (count) => Array.from({ length: count }, (_, index) => `"h${index}":"v"`);
   for (const [json, message] of [
     ['{"body":"x"}', /expected a JSON array of events at byte 0/],
     ['[{"body":{}}]', /expected text as the body at byte 9/],
     ['[{"body":"x"},]', /expected an event/],
     ['[{"body":"\\u12"}]', /hexadecimal/],
-    [`[{"x":${'['.repeat(100_000)}`, /nested more than 255/],
-    [`[{"headers":{${'"a":"b",'.repeat(1024)}"a":"b"}}]`, /more than 1024 headers/],
+    [`[{"headers":{${members(100)},"h99":"again"}}]`, /the header "h99" twice/],
+    [`[{"headers":{${members(1025)}}}]`, /more than 1024 headers/],
     [`[${'{},'.repeat(250_000)}{}]`, /more than 250000 events/],
   ]) {
     assert.throws(() => decode(json), message);

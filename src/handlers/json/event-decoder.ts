@@ -12,6 +12,12 @@ import {
 } from './lenient-reader.ts';
 
 const MAX_EVENTS = 250_000;
+const MAX_SHOWN_CHARS = 100;
+const OTHER_RECORDS =
+  '. The json handler takes [{"headers": {"name": "value"}, "body": "text"}]. To keep other records whole, set ' +
+  'handler = plain_blob, which makes one event of each request';
+
+const shown = (name: string): string => JSON.stringify(name.slice(0, MAX_SHOWN_CHARS));
 
 /** A member's name. `literal` is how nearly every sender writes it, with its quotes and its colon. */
 interface Name {
@@ -42,6 +48,8 @@ export class JsonEventDecoder {
   /** The name that each place among the headers last had; the next event nearly always repeats it. */
   readonly #names: Name[] = [];
   #headerCount = 0;
+  /** The event's headers that have no column. */
+  readonly #overflowNames = new Set<string>();
 
   /** The batch is valid until the next call. Throws a `BadRequestError` that says what is wrong, and where. */
   decode(bytes: Buffer): Batch {
@@ -57,39 +65,48 @@ export class JsonEventDecoder {
   }
 
   #events(reader: LenientReader): void {
-    if (!reader.take(OPEN_ARRAY)) reader.fail('expected a JSON array of events');
+    if (!reader.take(OPEN_ARRAY)) reader.fail('expected a JSON array of events', OTHER_RECORDS);
     if (!reader.take(CLOSE_ARRAY)) {
       do this.#event(reader);
       while (reader.hasMore(CLOSE_ARRAY));
     }
-    if (reader.peek() !== END) reader.fail('expected nothing after the array');
+    if (reader.peek() !== END) reader.fail('expected nothing after the array', OTHER_RECORDS);
   }
 
   #event(reader: LenientReader): void {
-    const { bodies, count } = this.#builder;
-    const start = bodies.length;
+    let hasBody = false;
     this.#headerCount = 0;
-    if (count === MAX_EVENTS) reader.fail(`a request has more than ${MAX_EVENTS} events`);
-    if (!reader.take(OPEN_OBJECT)) reader.fail('expected an event in braces');
+    if (this.#overflowNames.size > 0) this.#overflowNames.clear();
+    if (this.#builder.count === MAX_EVENTS) reader.fail(`a request has more than ${MAX_EVENTS} events`);
+    if (!reader.take(OPEN_OBJECT)) reader.fail('expected an event in braces', OTHER_RECORDS);
     if (!reader.take(CLOSE_OBJECT)) {
       do {
-        const member = this.#member(reader);
-        if (member === BODY) {
-          bodies.length = start;
-          reader.text(this.#bodies, 'text as the body');
-        } else if (member === HEADERS) this.#headers(reader);
-        else reader.skipValue(this.#scratch);
+        if (this.#member(reader) === HEADERS) this.#headers(reader);
+        else {
+          if (hasBody) reader.fail('an event has a second body');
+          hasBody = true;
+          this.#body(reader);
+        }
       } while (reader.hasMore(CLOSE_OBJECT));
     }
     this.#builder.endEvent();
   }
 
-  #member(reader: LenientReader): Name | undefined {
+  #member(reader: LenientReader): Name {
     reader.peek();
     if (reader.takeLiteral(HEADERS.literal)) return HEADERS;
     if (reader.takeLiteral(BODY.literal)) return BODY;
     reader.name(this.#scratch);
-    return holds(this.#scratch, BODY) ? BODY : holds(this.#scratch, HEADERS) ? HEADERS : undefined;
+    if (holds(this.#scratch, BODY)) return BODY;
+    if (holds(this.#scratch, HEADERS)) return HEADERS;
+    const name = shown(this.#scratch.writer.view().toString());
+    return reader.fail(`a Flume event has only headers and body, but there is the member ${name}`, OTHER_RECORDS);
+  }
+
+  #body(reader: LenientReader): void {
+    const byte = reader.peek();
+    if (byte === OPEN_OBJECT || byte === OPEN_ARRAY) reader.fail('expected text as the body', OTHER_RECORDS);
+    reader.text(this.#bodies, 'text as the body');
   }
 
   /** An object, null, or an array of pairs; PHP writes an empty map as `[]`. */
@@ -132,7 +149,12 @@ export class JsonEventDecoder {
     writer.length = 0;
     if (!reader.text(this.#scratch, "text as a header's value")) return;
     const column = this.#builder.column(name);
+    const isRepeated = column ? column.has(this.#builder.count) : this.#overflowNames.has(name);
+    if (isRepeated) reader.fail(`an event has the header ${shown(name)} twice`);
     if (column) column.setBytes(this.#builder.count, writer.buffer, 0, writer.length);
-    else this.#builder.setHeader(name, writer.view().toString());
+    else {
+      this.#overflowNames.add(name);
+      this.#builder.setHeader(name, writer.view().toString());
+    }
   }
 }

@@ -9,13 +9,13 @@ export const [OPEN_ARRAY, CLOSE_ARRAY, OPEN_OBJECT, CLOSE_OBJECT] = Buffer.from(
 const [QUOTE, APOSTROPHE, BACKSLASH, SLASH, STAR, HASH] = Buffer.from(`"'\\/*#`);
 const [COMMA, SEMICOLON, COLON, EQUALS, GREATER, SPACE, TAB, LETTER_U] = Buffer.from(',;:=> \tu');
 export const END = -1;
-export const MAX_DEPTH = 255;
 
 const ENDS_WORD = new Uint8Array(256);
 for (const byte of Buffer.from('/\\;#={}[]:, \t\f\r\n')) ENDS_WORD[byte] = 1;
 
-/** What follows a backslash stands for itself, but for these. */
-const UNESCAPED = Uint8Array.from({ length: 256 }, (_, byte) => byte);
+/** What a backslash and this byte stand for; 0 for nothing. */
+const UNESCAPED = new Uint8Array(256);
+for (const byte of Buffer.from(`"'\\/\n`)) UNESCAPED[byte] = byte;
 for (const [letter, byte] of ['b\b', 'f\f', 'n\n', 'r\r', 't\t'].map((pair) => Buffer.from(pair))) {
   UNESCAPED[letter] = byte;
 }
@@ -57,9 +57,9 @@ export class LenientReader {
     this.#at = bomLength(bytes);
   }
 
-  fail(problem: string): never {
+  fail(problem: string, advice = ''): never {
     const where = this.#at < this.#bytes.length ? `at byte ${this.#at}` : 'at the end of the body';
-    throw new BadRequestError(`${problem} ${where}`);
+    throw new BadRequestError(`${problem} ${where}${advice}`);
   }
 
   /** The next byte that is neither blank nor in a comment, or `END`. */
@@ -126,20 +126,6 @@ export class LenientReader {
     return true;
   }
 
-  skipValue(scratch: TextTarget, depth = 1): void {
-    if (depth > MAX_DEPTH) this.fail(`values are nested more than ${MAX_DEPTH} deep`);
-    const close = this.take(OPEN_ARRAY) ? CLOSE_ARRAY : this.take(OPEN_OBJECT) ? CLOSE_OBJECT : END;
-    if (close === END) {
-      scratch.writer.length = 0;
-      this.text(scratch, 'a value');
-    } else if (!this.take(close)) {
-      do {
-        if (close === CLOSE_OBJECT) this.name(scratch);
-        this.skipValue(scratch, depth + 1);
-      } while (this.hasMore(close));
-    }
-  }
-
   #skipComment(): void {
     const bytes = this.#bytes;
     const second = bytes[this.#at] === HASH ? SLASH : bytes[this.#at + 1];
@@ -193,7 +179,10 @@ export class LenientReader {
   #escape(writer: ByteWriter): void {
     const bytes = this.#bytes;
     if (bytes[this.#at] !== LETTER_U) {
-      writer.byte(UNESCAPED[bytes[this.#at++]]);
+      const byte = UNESCAPED[bytes[this.#at]];
+      if (!byte) this.fail('a backslash starts no escape of JSON', '; write \\\\ for a backslash');
+      writer.byte(byte);
+      this.#at++;
       return;
     }
     // A run of them is decoded together, since a character may take two.
@@ -202,6 +191,7 @@ export class LenientReader {
       this.#at++;
       text += this.#codeUnit();
     }
+    if (/\p{Surrogate}/u.test(text)) this.fail('an escape is only half of a surrogate pair');
     writer.text(text);
   }
 

@@ -1,0 +1,35 @@
+// The first bytes that say how the rest is stored: gzip's magic number, and byte order marks.
+
+export interface ByteOrderMark {
+  readonly charset: string;
+  readonly bytes: Buffer;
+}
+
+/** With the number of deflate, its only method. */
+const GZIP_MAGIC = Buffer.from('1f8b08', 'hex');
+export const UTF_8_MARK: Buffer = Buffer.from('\ufeff');
+/** That of UTF-32LE starts with that of UTF-16LE, and so comes before it. */
+const BYTE_ORDER_MARKS: readonly ByteOrderMark[] = [
+  { charset: 'UTF-8', bytes: UTF_8_MARK },
+  { charset: 'UTF-32LE', bytes: Buffer.from('fffe0000', 'hex') },
+  { charset: 'UTF-32BE', bytes: Buffer.from('0000feff', 'hex') },
+  { charset: 'UTF-16LE', bytes: Buffer.from('fffe', 'hex') },
+  { charset: 'UTF-16BE', bytes: Buffer.from('feff', 'hex') },
+];
+const MARKS = [GZIP_MAGIC, ...BYTE_ORDER_MARKS.map(({ bytes }) => bytes)];
+
+export function startsWith(bytes: Uint8Array, prefix: Uint8Array, start = 0): boolean {
+  for (let at = 0; at < prefix.length; at++) if (bytes[start + at] !== prefix[at]) return false;
+  return true;
+}
+
+export const isGzip = (bytes: Uint8Array): boolean => startsWith(bytes, GZIP_MAGIC);
+
+export function byteOrderMarkOf(bytes: Uint8Array): ByteOrderMark | undefined {
+  return bytes[0] > 0 && bytes[0] < 0xef ? undefined : BYTE_ORDER_MARKS.find((mark) => startsWith(bytes, mark.bytes));
+}
+
+/** True if more bytes are needed to tell which mark a stream starts with, if any. */
+export function isPartOfMark(bytes: Uint8Array): boolean {
+  return MARKS.some((mark) => bytes.length < mark.length && startsWith(mark, bytes));
+}
