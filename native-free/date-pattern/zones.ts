@@ -41,6 +41,7 @@ const ABBREVIATIONS = new Map(
   }),
 );
 
+export const ZONE_ABBREVIATIONS: readonly string[] = [...ABBREVIATIONS.keys()];
 export const ZONE_SOURCE = '(?:GMT|UTC)?[+-]\\d{1,2}(?::?\\d\\d)?|[a-z]+(?:/[\\w+-]+){0,2}';
 
 const namedZones = new Map<string, ZoneOffset>();

@@ -63,13 +63,14 @@ test('any messages, in any framing and any split, give the events that they were
     body: fc.string({ unit: 'binary', minLength: 1 }).map((text) => `${text}.`),
     isBsd: fc.boolean(),
     isCounted: fc.boolean(),
+    end: fc.constantFrom('\n', '\0', '\n\0', '\0\n'),
   });
-  const write = ({ priority, ms, zoneMinutes, host, body, isBsd, isCounted }) => {
+  const write = ({ priority, ms, zoneMinutes, host, body, isBsd, isCounted, end }) => {
     const [, day, month, , clock] = new Date(ms).toUTCString().split(' ');
     const zone = (zoneMinutes < 0 ? '-' : '+') + new Date(Math.abs(zoneMinutes) * 60_000).toISOString().slice(11, 16);
     const iso = new Date(ms + zoneMinutes * 60_000).toISOString().replace('Z', zone);
     const text = `<${priority}>${isBsd ? `${month} ${day.replace(/^0/, ' ')} ${clock}` : `1 ${iso}`} ${host} ${body}`;
-    return isCounted || body.includes('\n') ? counted(text) : `${text}\n`;
+    return isCounted || /[\n\0]/.test(body) ? counted(text) : text + end;
   };
   const expected = ({ priority, ms, host, body, isBsd }) => ({
     headers: {
@@ -92,24 +93,62 @@ test('any messages, in any framing and any split, give the events that they were
 
 test('garbage gives the same events in any split, and only framing is taken out of it', () => {
   const fragment = fc.oneof(
-    fc.constantFrom('<', '>', '<13>', '1 ', '7 <1', '30 <2>', '\n', ' ', '- ', 'Jun  9 ', '14:03:27 ', 'h ', 'ü☃'),
+    fc.constantFrom(
+      '<',
+      '>',
+      '<13>',
+      '1 ',
+      '7 <1',
+      '30 <2>',
+      '\n',
+      ' ',
+      '- ',
+      'Jun  9 ',
+      '14:03:27 ',
+      'h ',
+      'ü☃',
+      '\0',
+    ),
     fc.constantFrom('<1>Jun  9 14:03:27 ', '<1>1 2021-06-09T14:03:27', '.5', 'Z ', '+02:00 ', '999999999999'),
     fc.uint8Array({ maxLength: 20 }),
   );
   const garbage = fc
     .array(fragment, { size: 'medium' })
     .map((parts) => Buffer.concat(parts.map((part) => Buffer.from(part))));
-  const withoutFraming = (text) => text.replace(/[\d \n]/g, '');
+  const withoutFraming = (text) => text.replace(/[\d \n\0]/g, '');
   fc.assert(
     fc.property(garbage, chunkSizes, fc.integer({ min: 10, max: 80 }), (bytes, sizes, maxBytes) => {
       const options = { maxBytes, keepFields: 'all', encoding: 'latin1' };
       const events = decode(bytes, options);
-      assert.deepEqual(decode(bytes, { ...options, sizes }), events);
-      assert.ok(events.every(({ body }) => body.length > 0 && body.length <= maxBytes));
-      assert.equal(withoutFraming(events.map(({ body }) => body).join('')), withoutFraming(bytes.toString('latin1')));
+      const split = decode(bytes, { ...options, sizes });
+      // A NUL ends a message if nothing has come after it yet.
+      if (!bytes.includes(0)) assert.deepEqual(split, events);
+      for (const bodies of [events, split].map((each) => each.map(({ body }) => body))) {
+        assert.ok(bodies.every(({ length }) => length > 0 && length <= maxBytes));
+        assert.equal(withoutFraming(bodies.join('')), withoutFraming(bytes.toString('latin1')));
+      }
     }),
     { ...SEEDED, numRuns: 1000 },
   );
+});
+
+test('a line may hold a NUL, and a message that ends in NUL may have several lines', () => {
+  const bodies = (input, sizes) => decode(input, { sizes, hasFinished: false }).map(({ body }) => body);
+  assert.deepEqual(bodies('<1>a\0b\n<1>c\nd\n\ne\0<1>f\ng\nh\0i\n'), ['<1>a\0b', '<1>c\nd\n\ne', '<1>f', 'g', 'h\0i']);
+  assert.deepEqual(bodies('<1>a\0<1>b\ncc\0', [11]), ['<1>a', '<1>b\ncc']);
+  assert.deepEqual(bodies('one\0two\0\0\0'), ['one', 'two']);
+  assert.deepEqual(bodies(`${counted('<1>a\0b\0')}${counted('<1>c')}\0<1>d\0`), ['<1>a\0b', '<1>c', '<1>d']);
+});
+
+test('a number is a length only if a whole priority follows it', () => {
+  for (const line of ['40 <1 ms replies', '12 <3', '9 <1234> x', '7 <> x', '0 <1> x']) {
+    for (const sizes of [[1], [Infinity]]) {
+      assert.deepEqual(summary(decode(`${line}\n${'<13>1 - h sound\n'.repeat(3)}`, { sizes })), [
+        ['Invalid', line],
+        ...Array(3).fill([undefined, 'sound']),
+      ]);
+    }
+  }
 });
 
 test('a date without a year gets the right one around New Year, in local time or, for multiport, UTC', () => {
@@ -133,7 +172,6 @@ test('fractions, and the zone after them, are read right', () => {
 
 test('a header that is not whole stays in the body', () => {
   for (const text of [
-    '<38>Jun  9 14:03:27 sshd[411]: no host',
     '<38>Jun 31 14:03:27 h no such day',
     '<38>Jun  9 25:03:27 h no such hour',
     '<38>1 2021-13-09T14:03:27Z h no such month',

@@ -3,6 +3,7 @@ import { type ZoneOffset, zoneOffset } from '../../../native-free/time-zone.ts';
 
 /** The year of a date that has none, as in RFC 3164. */
 export const NO_YEAR = -1;
+export const MONTH_NAMES: readonly string[] = 'Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec'.split(' ');
 
 const MAX_CACHED_MINUTES = 4096;
 const CACHE_MS = 60_000;
@@ -25,6 +26,11 @@ export class Calendar {
     this.#nowMs = nowMs;
     this.#lastKey = Number.NaN;
     this.#minutes.clear();
+  }
+
+  /** True for this year, the last and the next. */
+  isAboutNow(year: number): boolean {
+    return Math.abs(year - new Date(this.#nowMs).getUTCFullYear()) <= 1;
   }
 
   /** The start of that minute; NaN if there is none, or any part is NaN. January is 1. */

@@ -1,6 +1,7 @@
 // Syslog messages into a batch, with Flume's headers.
 import { ByteWriter } from '../../../native-free/byte-writer.ts';
-import { LINE_FEED, withRoom } from '../../../native-free/bytes.ts';
+import { LINE_FEED, NO_BYTES, withRoom } from '../../../native-free/bytes.ts';
+import { startsWith, UTF_8_MARK } from '../../../native-free/marks.ts';
 import { Batch, NO_HEADERS } from '../../event/batch.ts';
 import { type Column, NumberColumn, TextColumn, TextColumnBuilder, textColumnOf } from '../../event/columns.ts';
 import type { MessageTarget, Piece } from './framer.ts';
@@ -22,7 +23,7 @@ export interface DecoderOptions {
 const STATUS = 'flume.syslog.status';
 /** Room for the usual read, and the start of a message before it. */
 const STAGING_BYTES = 320 << 10;
-const [DASH] = Buffer.from('-');
+const [DASH, SPACE, CLOSING_BRACKET] = Buffer.from('- ]');
 
 /** Each number up to the largest priority, as the entry with that code. As an unsigned word, `NONE` is `ABSENT`. */
 const NUMERALS = textColumnOf(1000, String);
@@ -44,6 +45,9 @@ export class SyslogDecoder implements MessageTarget {
   readonly #header: SyslogHeader;
   /** The staged bytes and then the bodies, since a move within one buffer is the cheapest copy. */
   readonly #data = new ByteWriter(0);
+  #staged = NO_BYTES;
+  /** The next byte order mark in the staged bytes, once that has been looked for. */
+  #markAt = NONE;
   #offsets: Uint32Array = new Uint32Array(1024);
   #nowMs = 0;
   #facilities: Uint32Array = new Uint32Array(1024);
@@ -77,34 +81,40 @@ export class SyslogDecoder implements MessageTarget {
     }
     this.#nowMs = (this.#options.now ?? Date.now)();
     this.#header.setNow(this.#nowMs);
-    return data.buffer.subarray(0, size);
+    this.#markAt = NONE;
+    this.#staged = data.buffer.subarray(0, size);
+    return this.#staged;
   }
 
   get bodyBytes(): number {
     return this.#offsets[this.count] - this.#offsets[0];
   }
 
-  add(start: number, end: number, piece: Piece): void {
+  add(from: number, end: number, piece: Piece): void {
     const header = this.#header;
     const data = this.#data;
     const index = this.count++;
     if (this.count === this.#offsets.length) this.#grow();
-    const bytes = data.reserve(end - start + 1);
-    // A message of RFC 3164 without a host has its tag there, such as `sshd[411]:`, which must stay in the body.
-    const hasHeader =
-      piece !== 'rest' &&
-      header.read(bytes, start, end) &&
-      (header.hostIsPlain || header.version !== NONE || this.#isMultiport);
-    let bodyStart = start;
-    if (hasHeader) {
-      this.#addHeader(index, bytes);
+    const bytes = data.reserve(end - from + 1);
+    const isMarked = bytes[from] === UTF_8_MARK[0] && piece !== 'rest' && startsWith(this.#staged, UTF_8_MARK, from);
+    const start = isMarked ? Math.min(end, from + UTF_8_MARK.length) : from;
+    const hasHeader = piece !== 'rest' && header.read(bytes, start, end);
+    if (hasHeader && header.priority !== NONE) {
+      this.#addHeader(index);
       if (piece === 'head') this.#flag(index, true, piece);
-      const { keepFields } = this.#options;
-      if (keepFields !== 'all' && header.hostEnd + 1 < end) {
-        if (keepFields.length > 0) this.#addFields(keepFields, start);
-        bodyStart = header.hostEnd + 1;
-      }
     } else this.#addWithoutHeader(index, piece);
+    if (hasHeader) this.#addTimeAndHost(index, bytes);
+
+    let bodyStart = start;
+    const { keepFields } = this.#options;
+    if (keepFields !== 'all') {
+      const isDivided = hasHeader && header.bodyStart !== NONE && header.bodyStart < end;
+      if (isDivided) {
+        if (keepFields.length > 0) this.#addFields(keepFields, start);
+        bodyStart = header.bodyStart;
+      }
+      if (!isDivided || header.version !== NONE) bodyStart = this.#copyUpToMark(bodyStart, end, piece);
+    }
 
     const bodyEnd = data.length + end - bodyStart;
     bytes.copyWithin(data.length, bodyStart, end);
@@ -167,19 +177,41 @@ export class SyslogDecoder implements MessageTarget {
     if (!isValid || piece === 'head') this.#flag(index, isValid, piece);
   }
 
-  #addHeader(index: number, bytes: Buffer): void {
-    const { priority, version, timeMs, hostStart, hostEnd, hostIsPlain } = this.#header;
+  #addHeader(index: number): void {
+    const { priority, version } = this.#header;
     this.#setPriority(index, priority);
     this.#priorities[index] = priority;
     this.#versions[index] = version;
     if (version > this.#largestVersion) this.#largestVersion = version;
+  }
+
+  #addTimeAndHost(index: number, bytes: Buffer): void {
+    const { timeMs, hostStart, hostEnd, hostIsPlain } = this.#header;
     this.#times[index] = this.#isMultiport && Number.isNaN(timeMs) ? this.#nowMs : timeMs;
+    if (hostEnd === hostStart) return;
     if (!hostIsPlain) {
       const host = bytes.subarray(hostStart, hostEnd);
       this.#hosts.set(index, this.#options.decodeHost?.(host) ?? host.toString());
     } else if (this.#isMultiport || hostEnd - hostStart > 1 || bytes[hostStart] !== DASH) {
       this.#hosts.setBytes(index, bytes, hostStart, hostEnd);
     }
+  }
+
+  /**
+   * A byte order mark may open the text: after the structured data of RFC 5424, or right after the priority. If one
+   * does, this copies what stands before it. Returns where the rest of the body starts.
+   */
+  #copyUpToMark(start: number, end: number, piece: Piece): number {
+    const staged = this.#staged;
+    if (this.#markAt < start) this.#markAt = staged.indexOf(UTF_8_MARK, start);
+    if (this.#markAt < 0) this.#markAt = staged.length;
+    const at = this.#markAt;
+    const { priority, priorityEnd, version } = this.#header;
+    if (at + UTF_8_MARK.length > end || piece === 'rest' || priority === NONE) return start;
+    const followsData = staged[at - 1] === SPACE && (staged[at - 2] === DASH || staged[at - 2] === CLOSING_BRACKET);
+    if (version === NONE ? at !== priorityEnd : !followsData) return start;
+    this.#data.repeat(start, at);
+    return at + UTF_8_MARK.length;
   }
 
   #flag(index: number, isValid: boolean, piece: Piece): void {
@@ -190,11 +222,11 @@ export class SyslogDecoder implements MessageTarget {
 
   /** Each field is copied with the blank behind it. */
   #addFields(fields: readonly Field[], start: number): void {
-    const { priorityEnd, version, timeStart, hostStart, hostEnd } = this.#header;
+    const { priorityEnd, version, timeStart, hostStart, bodyStart } = this.#header;
     const data = this.#data;
     if (fields.includes('priority')) data.repeat(start, priorityEnd);
     if (fields.includes('version') && version !== NONE) data.repeat(priorityEnd, timeStart);
     if (fields.includes('timestamp')) data.repeat(timeStart, hostStart);
-    if (fields.includes('hostname')) data.repeat(hostStart, hostEnd + 1);
+    if (fields.includes('hostname')) data.repeat(hostStart, bodyStart);
   }
 }

@@ -1,5 +1,5 @@
 // Divides a TCP stream into syslog messages. RFC 6587 has two framings, and each message may use either: a length
-// and a blank in front, or a line feed behind.
+// and a blank in front, or behind it a line feed, for which some senders write NUL.
 import { ByteWriter } from '../../../native-free/byte-writer.ts';
 import { characterBoundary, LINE_FEED } from '../../../native-free/bytes.ts';
 import { isDigit } from './header.ts';
@@ -13,12 +13,51 @@ export interface MessageTarget {
   add(start: number, end: number, piece: Piece): void;
 }
 
-const [ZERO, SPACE, LESS] = Buffer.from('0 <');
+const [NUL, ZERO, SPACE, LESS, GREATER] = Buffer.from('\x000 <>');
 const MAX_LENGTH_DIGITS = 9;
-/** A length, a blank, `<` and a digit: a line that merely starts with a number is not taken for a counted message. */
-const MAX_PREFIX_BYTES = MAX_LENGTH_DIGITS + 3;
+const MAX_PRIORITY_DIGITS = 3;
+/** A length, a blank and a priority. */
+const MAX_PREFIX_BYTES = MAX_LENGTH_DIGITS + MAX_PRIORITY_DIGITS + 3;
 const UNDECIDED = -1;
 const RETAINED_BYTES = 4096;
+
+/** Where the priority that stands at `start`, such as `<13>`, ends; `start` if there is none. */
+function endOfPriority(bytes: Buffer, start: number): number {
+  if (start === bytes.length) return UNDECIDED;
+  if (bytes[start] !== LESS) return start;
+  let at = start + 1;
+  while (at < bytes.length && at <= start + MAX_PRIORITY_DIGITS && isDigit(bytes[at])) at++;
+  if (at === bytes.length) return UNDECIDED;
+  return at > start + 1 && bytes[at] === GREATER ? at + 1 : start;
+}
+
+/** Where the length that stands at `start` ends, with its blank. A number is a length only if a priority follows it. */
+function endOfLength(bytes: Buffer, start: number): number {
+  let at = start;
+  while (at < bytes.length && at - start < MAX_LENGTH_DIGITS && isDigit(bytes[at])) at++;
+  if (at === bytes.length) return UNDECIDED;
+  if (at === start || bytes[at++] !== SPACE || bytes[start] === ZERO) return start;
+  const priorityEnd = endOfPriority(bytes, at);
+  if (priorityEnd === UNDECIDED) return UNDECIDED;
+  return priorityEnd > at ? at : start;
+}
+
+/** True also if too few bytes follow to tell. */
+function startsMessage(bytes: Buffer, at: number): boolean {
+  return endOfPriority(bytes, at) !== at || endOfLength(bytes, at) !== at;
+}
+
+function indexOrEnd(bytes: Buffer, byte: number, start: number): number {
+  const at = bytes.indexOf(byte, start);
+  return at < 0 ? bytes.length : at;
+}
+
+/** Where a message ends without the line feeds and NULs behind it. */
+export function endOfText(bytes: Buffer, start: number, end: number): number {
+  let at = end;
+  while (at > start && bytes[at - 1] === NUL) at--;
+  return at < end && at > start && bytes[at - 1] === LINE_FEED ? at - 1 : at;
+}
 
 export class SyslogFramer {
   readonly #maxBytes: number;
@@ -27,6 +66,8 @@ export class SyslogFramer {
   /** What is left of a counted message, from the first held byte on; 0 in any other. */
   #counted = 0;
   #isRest = false;
+  /** Whether the last message ended in NUL. */
+  #usesNul = false;
 
   constructor(maxBytes: number, target: MessageTarget) {
     this.#maxBytes = maxBytes;
@@ -60,7 +101,7 @@ export class SyslogFramer {
   #finishesNothing(chunk: Buffer): boolean {
     const total = this.#held.length + chunk.length;
     if (this.#held.length < MAX_PREFIX_BYTES || total > this.#maxBytes) return false;
-    return this.#counted > 0 ? total < this.#counted : !chunk.includes(LINE_FEED);
+    return this.#counted > 0 ? total < this.#counted : !chunk.includes(LINE_FEED) && !chunk.includes(NUL);
   }
 
   /** Returns where the unfinished message starts. */
@@ -68,6 +109,7 @@ export class SyslogFramer {
     const maxBytes = this.#maxBytes;
     let at = 0;
     let lineEnd = -1;
+    let nulAt = -1;
     while (at < bytes.length) {
       if (this.#counted === 0 && !this.#isRest && isDigit(bytes[at])) {
         const start = this.#readLength(bytes, at);
@@ -75,13 +117,14 @@ export class SyslogFramer {
         at = start;
       }
       const isCounted = this.#counted > 0;
-      if (!isCounted && lineEnd < at) {
-        lineEnd = bytes.indexOf(LINE_FEED, at);
-        if (lineEnd < 0) lineEnd = bytes.length;
+      let next = at + this.#counted;
+      if (!isCounted) {
+        if (lineEnd < at) lineEnd = indexOrEnd(bytes, LINE_FEED, at);
+        if (nulAt < at) nulAt = indexOrEnd(bytes, NUL, at);
+        next = 1 + (nulAt === bytes.length && !this.#usesNul ? lineEnd : this.#findEnd(bytes, at, lineEnd, nulAt));
       }
-      const next = isCounted ? at + this.#counted : lineEnd + 1;
       const isComplete = next <= bytes.length;
-      const end = !isComplete ? bytes.length : bytes[next - 1] === LINE_FEED ? next - 1 : next;
+      const end = isComplete ? endOfText(bytes, at, bytes[next - 1] === LINE_FEED ? next - 1 : next) : bytes.length;
       if (end - at > maxBytes) {
         const cut = characterBoundary(bytes, at + maxBytes);
         this.#emit(at, cut, false);
@@ -90,27 +133,38 @@ export class SyslogFramer {
       } else if (isComplete) {
         this.#emit(at, end, true);
         this.#counted = 0;
+        if (end > at) this.#usesNul = !isCounted && bytes[next - 1] === NUL;
         at = next;
       } else break;
     }
     return at;
   }
 
+  /**
+   * The line feed or NUL that ends the message, given the first of each; the end of the bytes if it is yet to come.
+   * A line may hold a NUL, and a message that ends in NUL may have several lines, as a stack trace does. So it counts
+   * which of the two stands before the next message, or before nothing.
+   */
+  #findEnd(bytes: Buffer, start: number, firstLineEnd: number, firstNul: number): number {
+    const hasPriority = !this.#isRest && bytes[start] === LESS;
+    if (!hasPriority && (firstNul === start || firstLineEnd === bytes.length)) return firstNul;
+    for (let lineEnd = firstLineEnd, nulAt = firstNul; lineEnd !== nulAt; ) {
+      if (nulAt < lineEnd) {
+        if (startsMessage(bytes, nulAt + 1)) return nulAt;
+        nulAt = indexOrEnd(bytes, NUL, nulAt + 1);
+      } else {
+        if (!hasPriority || startsMessage(bytes, lineEnd + 1)) return firstLineEnd;
+        lineEnd = indexOrEnd(bytes, LINE_FEED, lineEnd + 1);
+      }
+    }
+    return this.#usesNul ? bytes.length : firstLineEnd;
+  }
+
   /** If a length stands at `start`, notes it and returns where its message starts; otherwise returns `start`. */
   #readLength(bytes: Buffer, start: number): number {
-    let length = 0;
-    let at = start;
-    while (at < bytes.length && at - start < MAX_LENGTH_DIGITS && isDigit(bytes[at])) {
-      length = length * 10 + bytes[at++] - ZERO;
-    }
-    if (at === bytes.length) return UNDECIDED;
-    if (bytes[at] !== SPACE || bytes[start] === ZERO) return start;
-    if (at + 1 === bytes.length) return UNDECIDED;
-    if (bytes[at + 1] !== LESS) return start;
-    if (at + 2 === bytes.length) return UNDECIDED;
-    if (!isDigit(bytes[at + 2])) return start;
-    this.#counted = length;
-    return at + 1;
+    const end = endOfLength(bytes, start);
+    for (let at = start; at < end - 1; at++) this.#counted = this.#counted * 10 + bytes[at] - ZERO;
+    return end;
   }
 
   #emit(start: number, end: number, isLast: boolean): void {

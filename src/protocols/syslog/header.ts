@@ -1,15 +1,31 @@
 // The start of a message of RFC 3164 or 5424: `<priority>`, an optional version, a time and a host.
 import { NO_BYTES, viewOf } from '../../../native-free/bytes.ts';
-import { Calendar, NO_YEAR } from './calendar.ts';
+import { startsWith, UTF_8_MARK } from '../../../native-free/marks.ts';
+import { Calendar, MONTH_NAMES, NO_YEAR } from './calendar.ts';
+import { DOUBTFUL_HOSTS, readUnusualHeader } from './unusual-header.ts';
 
 const [ZERO, SPACE, LESS, GREATER, COLON, DASH, PLUS, DOT, LETTER_T, LETTER_Z] = Buffer.from('0 <>:-+.TZ');
+const [BRACKET, SMALL_A] = Buffer.from('[a');
 export const NONE = -1;
 const BSD_TIME_BYTES = 15;
+const MAX_UNUSUAL_BYTES = 400;
 
-const MONTH_NAMES = 'Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec'.split(' ');
 const MONTH_KEYS = Int32Array.from(MONTH_NAMES, (name) => Buffer.from(name).readUIntBE(0, 3));
 
 const IN_HOST_NAME = Uint8Array.from({ length: 256 }, (_, byte) => Number(/[\w.@-]/.test(String.fromCharCode(byte))));
+
+/** By a word's first and last byte, a bit for each length at which it could be one of `DOUBTFUL_HOSTS`. */
+const DOUBTFUL_LENGTHS = new Uint8Array(1 << 14);
+for (const word of DOUBTFUL_HOSTS) {
+  DOUBTFUL_LENGTHS[(word.charCodeAt(0) << 7) | word.charCodeAt(word.length - 1)] |= 1 << word.length;
+}
+
+/** For a word that has only the characters of a host name. */
+function isDoubtfulHost(bytes: Buffer, start: number, end: number): boolean {
+  const length = end - start;
+  if (bytes[start] < ZERO) return length > 1;
+  return length < 8 && (DOUBTFUL_LENGTHS[(bytes[start] << 7) | bytes[end - 1]] & (1 << length)) !== 0;
+}
 
 export const isDigit = (byte: number): boolean => byte >= ZERO && byte <= ZERO + 9;
 
@@ -27,8 +43,10 @@ export class SyslogHeader {
   timeMs = 0;
   timeStart = 0;
   hostStart = 0;
-  /** The body follows the blank at this position. */
+  /** The same as `hostStart` if there is no host. */
   hostEnd = 0;
+  /** `NONE` if the message must stay whole. */
+  bodyStart = 0;
   /** Whether the host has only the characters of a host name. */
   hostIsPlain = true;
   readonly #utc = new Calendar('UTC');
@@ -46,20 +64,28 @@ export class SyslogHeader {
   }
 
   setNow(nowMs: number): void {
+    this.#utc.setNow(nowMs);
     this.#unzoned.setNow(nowMs);
     this.#lastTimeMs = Number.NaN;
   }
 
-  /** True if the whole header is there. If not, `priority` is all that counts. */
+  /** True if there is a time, or its nil value. If not, `priority` is all that counts. */
   read(bytes: Buffer, start: number, end: number): boolean {
     let at = this.#readPriority(bytes, start, end);
-    if (at === NONE) return false;
+    if (at === NONE) {
+      this.version = NONE;
+      return this.#readUnusual(bytes, start, end);
+    }
     const hasVersion = isDigit(bytes[at]) && bytes[at + 1] === SPACE;
     this.version = hasVersion ? bytes[at++] - ZERO : NONE;
     if (bytes[at] === SPACE) at++;
-
-    // Reading may run past `end`; what it finds there is void, because the host must end before it.
     this.timeStart = at;
+    return this.#readUsual(bytes, at, end) || this.#readUnusual(bytes, at, end);
+  }
+
+  /** Reading may run past `end`; what it finds there is void, because the host must end before it. */
+  #readUsual(bytes: Buffer, start: number, end: number): boolean {
+    let at = start;
     if (bytes[at] === DASH) {
       this.timeMs = Number.NaN;
       at++;
@@ -69,12 +95,39 @@ export class SyslogHeader {
     }
     if (bytes[at++] !== SPACE) return false;
 
-    this.hostStart = at;
+    const hostStart = at;
+    this.hostStart = hostStart;
     while (at < end && IN_HOST_NAME[bytes[at]] === 1) at++;
     this.hostIsPlain = bytes[at] === SPACE;
-    while (at < end && bytes[at] > SPACE) at++;
+    if (!this.hostIsPlain) {
+      // A tag, such as `sshd[411]:` or `kernel:`, where the host should be. `CET:` is none.
+      const isTag =
+        bytes[at] === BRACKET || (bytes[at] === COLON && bytes[at + 1] === SPACE && bytes[hostStart] >= SMALL_A);
+      if (isTag && at > hostStart && at < end) {
+        this.hostEnd = this.bodyStart = hostStart;
+        return true;
+      }
+      if (this.version === NONE) return false;
+      while (at < end && bytes[at] > SPACE) at++;
+    }
     this.hostEnd = at;
-    return at < end && at > this.hostStart && bytes[at] === SPACE;
+    this.bodyStart = at + 1;
+    if (at >= end || at === hostStart || bytes[at] !== SPACE) return false;
+    return this.version !== NONE || !isDoubtfulHost(bytes, hostStart, at);
+  }
+
+  #readUnusual(bytes: Buffer, from: number, end: number): boolean {
+    const start = startsWith(bytes, UTF_8_MARK, from) ? from + UTF_8_MARK.length : from;
+    const text = bytes.toString('latin1', start, Math.min(end, start + MAX_UNUSUAL_BYTES));
+    const header = readUnusualHeader(text, this.version !== NONE, { utc: this.#utc, unzoned: this.#unzoned });
+    if (!header) return false;
+    this.timeMs = header.timeMs;
+    this.timeStart = start;
+    this.hostStart = start + header.hostStart;
+    this.hostEnd = start + header.hostEnd;
+    this.hostIsPlain = false;
+    this.bodyStart = header.bodyStart === undefined || this.priority === NONE ? NONE : start + header.bodyStart;
+    return true;
   }
 
   #readPriority(bytes: Buffer, start: number, end: number): number {
