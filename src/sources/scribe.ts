@@ -3,7 +3,7 @@ import { setting } from '../config/settings.ts';
 import type { EventCollector } from '../protocols/event-collector.ts';
 import { connectionLimitsSetting } from '../protocols/listener.ts';
 import { UNVERSIONED_BINARY } from '../protocols/thrift/binary.ts';
-import { type ThriftReader, TYPE } from '../protocols/thrift/protocol.ts';
+import { type ThriftReader, TYPE, wrongType } from '../protocols/thrift/protocol.ts';
 
 const DEFAULT_REQUEST_BYTES = 16_384_000;
 
@@ -14,6 +14,7 @@ function readEntry(reader: ThriftReader, events: EventCollector): void {
   let bodyEnd = reader.at;
   for (let id = reader.field(0); id !== undefined; id = reader.field(id)) {
     if (reader.type !== TYPE.string) {
+      if (id === 1 || id === 2) throw wrongType('a log entry', id);
       reader.skipValue(reader.type);
       continue;
     }

@@ -13,12 +13,17 @@ export interface LegacyEvent {
 }
 
 export function addLegacyEvent(builder: BatchBuilder, event: LegacyEvent): void {
-  const { timestamp = 0n, priority = -1, body, nanos = 0n, host, fields } = event;
+  const { timestamp, priority = -1, body, nanos = 0n, host, fields } = event;
   if (host !== undefined) builder.setHeader('host', host);
-  builder.setHeader('timestamp', String(timestamp));
+  if (timestamp !== undefined) builder.setHeader('timestamp', String(timestamp));
   if (priority in PRIORITIES) builder.setHeader('pri', PRIORITIES[priority]);
   builder.setHeader('nanos', String(nanos));
-  for (const [name, value] of fields) builder.setHeader(name, value.toString());
+  for (const [name, value] of fields) {
+    // A field need not be text, and a column keeps its bytes.
+    const column = builder.column(name);
+    if (column) column.setBytes(builder.count, value, 0, value.length);
+    else builder.setHeader(name, value.toString());
+  }
   builder.setHeader('FlumeOG', 'yes');
   builder.addBody(body);
 }

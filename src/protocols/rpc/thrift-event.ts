@@ -4,7 +4,7 @@ import type { BodySyntax, EventCollector } from '../event-collector.ts';
 import { EventWriter } from '../event-writer.ts';
 import { BINARY } from '../thrift/binary.ts';
 import { COMPACT } from '../thrift/compact.ts';
-import { type ThriftProtocol, type ThriftReader, TYPE } from '../thrift/protocol.ts';
+import { type ThriftProtocol, type ThriftReader, TYPE, wrongType } from '../thrift/protocol.ts';
 
 export const THRIFT_PROTOCOLS = { compact: COMPACT, binary: BINARY } as const;
 export const STATUSES: readonly string[] = ['OK', 'FAILED', 'ERROR', 'UNKNOWN'];
@@ -55,7 +55,8 @@ function readEvent(reader: ThriftReader, events: EventCollector): number | undef
       lengthStart = reader.at;
       bodyStart = reader.skip(reader.size());
       bodyEnd = reader.at;
-    } else reader.skipValue(reader.type);
+    } else if (id === 1 || id === 2) throw wrongType('an event', id);
+    else reader.skipValue(reader.type);
   }
   if (bodyStart < 0) throw new RangeError('an event has no body');
   events.endEvent(bodyStart, bodyEnd);

@@ -58,11 +58,14 @@ export class ThriftService implements Service {
     this.#events.from(bytes, bytes.length);
     reader.struct((id, type) => {
       asksForOrder ||= id === ORDER_FIELD;
-      if (id !== 1 || type !== method.argument || count !== undefined) return false;
+      if (id !== 1 || type !== method.argument) return false;
+      if (count !== undefined) throw new RangeError(`${call.name} was called with its argument twice`);
       count = this.#readEvents(reader, method);
       return true;
     });
     if (count === undefined) throw new RangeError(`${call.name} was called without its argument`);
+    if (reader.at < bytes.length)
+      throw new RangeError(`${bytes.length - reader.at} bytes follow the call in its frame`);
     this.#call = NO_CALL;
     return {
       count,

@@ -125,3 +125,8 @@ export function writeUnknownMethod(protocol: ThriftProtocol, out: ByteWriter, ca
     `Invalid method name: '${call.name.slice(0, MAX_NAME_CHARS)}'`,
   );
 }
+
+/** Thrift's own readers skip such a field, and with it what the sender meant to say. */
+export function wrongType(struct: string, id: number): RangeError {
+  return new RangeError(`field ${id} of ${struct} has the wrong type`);
+}

@@ -9,7 +9,7 @@ import { written } from '../../protocols/rpc/frames.ts';
 import { addLegacyEvent, type LegacyEvent } from '../../protocols/rpc/legacy-event.ts';
 import type { Connection, Conversation } from '../../protocols/tcp-server.ts';
 import { BINARY } from '../../protocols/thrift/binary.ts';
-import { KIND, type ThriftReader, TYPE, writeUnknownMethod } from '../../protocols/thrift/protocol.ts';
+import { KIND, type ThriftReader, TYPE, writeUnknownMethod, wrongType } from '../../protocols/thrift/protocol.ts';
 
 /** Without frames, an unfinished message is read again as it grows. This bounds that work. */
 const MAX_VALUES = 2 * MAX_HEADERS + 64;
@@ -25,7 +25,8 @@ function readEvent(reader: ThriftReader): LegacyEvent {
     else if (id === 6 && type === TYPE.map) {
       for (let left = reader.stringMap(); left > 0; left--)
         event.fields.set(reader.string(), reader.take(reader.size()));
-    } else return false;
+    } else if (id >= 1 && id <= 6) throw wrongType('an event', id);
+    else return false;
     return true;
   });
   return event;
@@ -97,11 +98,13 @@ export class LegacyConversation implements Conversation {
   #serve(reader: ThriftReader): void {
     const call = reader.message();
     if (call.name === 'append') {
+      const { count } = this.#builder;
       reader.struct((id, type) => {
         const isEvent = id === 1 && type === TYPE.struct;
         if (isEvent) addLegacyEvent(this.#builder, readEvent(reader));
         return isEvent;
       });
+      if (this.#builder.count === count) throw new RangeError('append was called without its argument.');
       return;
     }
     // Nobody would read an exception, so the events of such calls would vanish unnoticed.
