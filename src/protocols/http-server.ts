@@ -2,6 +2,7 @@
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import { GatheringBuffer } from '../../native-free/gathering-buffer.ts';
+import { descriptorShare } from '../../native-free/limits/descriptors.ts';
 import { BadRequestError, type HandlerRequest } from '../component/handler.ts';
 import { ChannelFullError, type Source, type SourceContext } from '../component/source.ts';
 import { messageOf } from '../errors.ts';
@@ -141,7 +142,11 @@ export async function serveHttp(options: HttpServerOptions, context: SourceConte
   // Without this, a client that shuts its side after the request would get no answer.
   Object.assign(server, { httpAllowHalfOpen: true });
   server.setTimeout(idleMs).on('request', (request, response) => intake.serve(request, response));
-  const listener = await listen(server, options, context);
+  const descriptors = descriptorShare();
+  const listener = await listen(server, { ...options, descriptors }, context).catch((error) => {
+    descriptors.close();
+    throw error;
+  });
   return {
     async stop() {
       const closed = once(server, 'close');
@@ -151,6 +156,7 @@ export async function serveHttp(options: HttpServerOptions, context: SourceConte
       const deadline = setTimeout(listener.destroyConnections, LINGER_MS);
       await closed;
       clearTimeout(deadline);
+      descriptors.close();
     },
   };
 }

@@ -2,6 +2,7 @@
 import { lookup } from 'node:dns/promises';
 import { once } from 'node:events';
 import type { AddressInfo, Server, Socket } from 'node:net';
+import type { Share } from '../../native-free/limits/budget.ts';
 import type { Context } from '../component/context.ts';
 import type { Setting } from '../config/definition.ts';
 import { setting } from '../config/settings.ts';
@@ -64,19 +65,36 @@ export interface Listener {
   destroyConnections(): void;
 }
 
+interface ListenOptions {
+  readonly bind: string | undefined;
+  readonly port: number;
+  readonly limits: ConnectionLimits;
+  /** The source's part of the process's descriptors, from which each connection takes one. */
+  readonly descriptors: Share;
+}
+
 /** Starts a TCP, TLS or HTTP server. */
 export async function listen(
   server: Server,
-  { bind, port, limits }: { bind: string | undefined; port: number; limits: ConnectionLimits },
+  { bind, port, limits, descriptors }: ListenOptions,
   context: Context,
 ): Promise<Listener> {
   const open = context.meter.counter('OpenConnectionCount');
   const sockets = new Set<Socket>();
   server.maxConnections = limits.maxConnections;
-  server.on('connection', (socket: Socket) => {
+  // The server's own handlers must not see a connection that is refused.
+  const handlers = server.listeners('connection');
+  server.removeAllListeners('connection').on('connection', (socket: Socket) => {
+    if (!descriptors.take()) {
+      noteRefusal(context, socket.remoteAddress, 'the agent has no descriptor to spare. Raise its limit (ulimit -n).');
+      socket.destroy();
+      return;
+    }
+    for (const handler of handlers) handler.call(server, socket);
     open.add();
     sockets.add(socket);
     socket.on('close', () => {
+      descriptors.giveBack();
       open.add(-1);
       sockets.delete(socket);
     });

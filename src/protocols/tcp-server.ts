@@ -1,6 +1,7 @@
 // The TCP and TLS server behind every source that speaks a stream protocol.
 import { createServer, type Server, type Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
+import { descriptorShare } from '../../native-free/limits/descriptors.ts';
 import type { SourceContext } from '../component/source.ts';
 import { BufferBudget } from './buffer-budget.ts';
 import { type ConnectionLimits, type Listener, listen, SOCKET_OPTIONS } from './listener.ts';
@@ -93,16 +94,20 @@ export async function serveTcp(options: TcpServerOptions, context: SourceContext
     if (isStopping) connection.stop();
   });
 
+  const descriptors = descriptorShare();
+
   async function stop(): Promise<void> {
     isStopping = true;
     for (const listener of listeners) listener.close();
     for (const connection of connections) connection.stop();
     for (const connection of connections) await connection.closed;
     for (const listener of listeners) listener.destroyConnections();
+    descriptors.close();
   }
 
   try {
-    for (const port of options.ports) listeners.push(await listen(newServer(), { bind, port, limits }, context));
+    for (const port of options.ports)
+      listeners.push(await listen(newServer(), { bind, port, limits, descriptors }, context));
   } catch (error) {
     await stop();
     throw error;

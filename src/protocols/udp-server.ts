@@ -4,16 +4,19 @@ import { once } from 'node:events';
 import { isIPv6 } from 'node:net';
 import { networkInterfaces } from 'node:os';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { LINE_FEED } from '../../native-free/bytes.ts';
 import { Doorbell } from '../../native-free/doorbell.ts';
+import { byteOrderMarkOf } from '../../native-free/marks.ts';
+import type { DeadLetter } from '../component/context.ts';
 import type { Source, SourceContext } from '../component/source.ts';
 import { messageOf } from '../errors.ts';
 import type { Batch } from '../event/batch.ts';
+import { markedText, unpacked, withoutLineFeed } from './datagram-text.ts';
 import { plainAddress, resolveBind } from './listener.ts';
+import { dropReader, dropsOnPort } from './udp-drops.ts';
 
 export interface Datagram {
   /** Less a final line feed. */
-  readonly bytes: Buffer;
+  bytes: Buffer;
   readonly address: string;
   readonly port: number;
 }
@@ -25,8 +28,10 @@ const MAX_WAITING_BYTES = 4 << 20;
 const OVERHEAD_BYTES = 256;
 /** How long a stop goes on reading what the system has already received. */
 const DRAIN_MS = 1000;
+/** How long after a datagram the system is asked what it has dropped. */
+const DROP_CHECK_MS = 1000;
 
-async function bindSocket(bind: string | undefined, port: number): Promise<Socket> {
+async function bindSocket(bind: string | undefined, port: number): Promise<{ socket: Socket; newDrops(): number }> {
   const hasIPv6 = (): boolean =>
     Object.values(networkInterfaces())
       .flat()
@@ -34,11 +39,12 @@ async function bindSocket(bind: string | undefined, port: number): Promise<Socke
   const address = await resolveBind(bind);
   const type = (address ? isIPv6(address) : hasIPv6()) ? 'udp6' : 'udp4';
   const socket = createSocket({ type, recvBufferSize: RECEIVE_BUFFER_BYTES });
+  const others = dropsOnPort(type, port);
   await once(socket.bind(port, address), 'listening').catch((error) => {
     socket.close();
     throw error;
   });
-  return socket;
+  return { socket, newDrops: dropReader(type, socket.address().port, others) };
 }
 
 /** `toBatch` is not called again before its last batch is in the channels. */
@@ -53,9 +59,20 @@ export async function serveUdp(
   );
   const arrival = new Doorbell(stopping);
   let waiting: Datagram[] = [];
+  const damaged: DeadLetter[] = [];
   let waitingBytes = 0;
+  let dropCheck: NodeJS.Timeout | undefined;
 
-  const socket = await bindSocket(bind, port);
+  const { socket, newDrops } = await bindSocket(bind, port);
+  function countSystemDrops(): void {
+    clearTimeout(dropCheck);
+    dropCheck = undefined;
+    const count = newDrops();
+    if (count === 0) return;
+    meter.counter('EventDroppedCount').add(count);
+    const cause = 'they came faster than they were read. A larger net.core.rmem_max, up to 4 MiB, leaves more room';
+    log.sparingly('warn', 'overrun', `The system dropped ${count} datagram(s), as ${cause}.`);
+  }
   socket.on('error', (error) => log.sparingly('warn', 'receive', `Cannot receive: ${messageOf(error)}`));
   socket.on('message', (message, sender) => {
     if (waitingBytes > MAX_WAITING_BYTES) {
@@ -63,9 +80,14 @@ export async function serveUdp(
       log.sparingly('warn', 'dropped', 'Dropped a datagram, as too many wait for the channel.');
       return;
     }
-    const bytes = message[message.length - 1] === LINE_FEED ? message.subarray(0, -1) : message;
-    waiting.push({ bytes, address: plainAddress(sender.address), port: sender.port });
-    waitingBytes += message.length + OVERHEAD_BYTES;
+    try {
+      const bytes = unpacked(message);
+      waiting.push({ bytes, address: plainAddress(sender.address), port: sender.port });
+      waitingBytes += bytes.length + OVERHEAD_BYTES;
+    } catch (error) {
+      damaged.push({ event: { headers: {}, body: message }, reason: messageOf(error) });
+      waitingBytes += message.length + OVERHEAD_BYTES;
+    }
     arrival.ring();
   });
   log.info(`Listening on ${bind ?? '0.0.0.0'}:${socket.address().port} (UDP).`);
@@ -73,10 +95,16 @@ export async function serveUdp(
   /** Lets the rest of a burst arrive first. Returns false if nothing was waiting. */
   async function forward(): Promise<boolean> {
     await nextTurn();
-    if (waiting.length === 0) return false;
+    if (waitingBytes === 0) return false;
+    dropCheck ??= setTimeout(countSystemDrops, DROP_CHECK_MS).unref();
     const datagrams = waiting;
     waiting = [];
     waitingBytes = 0;
+    if (damaged.length > 0) context.deadLetter(damaged.splice(0));
+    for (const datagram of datagrams) {
+      const { bytes } = datagram;
+      datagram.bytes = withoutLineFeed(byteOrderMarkOf(bytes) ? await markedText(bytes) : bytes);
+    }
     const batch = await toBatch(datagrams);
     if (batch.count > 0) await output.put(batch);
     return true;
@@ -89,6 +117,7 @@ export async function serveUdp(
         await nextTurn();
         for (const endMs = performance.now() + DRAIN_MS; (await forward()) && performance.now() < endMs; );
       } finally {
+        countSystemDrops();
         socket.close();
       }
       await forward();

@@ -5,8 +5,9 @@ import { setting } from '../config/settings.ts';
 import type { Batch } from '../event/batch.ts';
 import { LineSplitter, MAX_LINE_BYTES } from '../event/lines.ts';
 import { LineJoiner } from '../io/stream-lines.ts';
-import { type Transcoder, transcodersFrom } from '../io/transcoder.ts';
+import { transcodersFrom } from '../io/transcoder.ts';
 import { type Connection, type Conversation, connectionLimitsSetting, serveTcp } from '../protocols/tcp-server.ts';
+import { TextStream } from '../protocols/text-stream.ts';
 import { serverTlsSetting } from '../protocols/tls/settings.ts';
 
 const OK = 'OK\n';
@@ -24,23 +25,20 @@ class LineConversation implements Conversation {
   readonly #joiner = new LineJoiner();
   readonly #netcat: Netcat;
   readonly #connection: Connection;
-  readonly #transcode: Transcoder;
   /** True from a refusal until the end of the line that was refused. */
   #discarding = false;
 
-  constructor(netcat: Netcat, connection: Connection, transcode: Transcoder) {
+  constructor(netcat: Netcat, connection: Connection) {
     this.#netcat = netcat;
     this.#connection = connection;
-    this.#transcode = transcode;
   }
 
   get heldBytes(): number {
     return this.#joiner.unfinished.length;
   }
 
-  receive(received: Buffer): void {
+  receive(chunk: Buffer): void {
     const { splitter, maxChars } = this.#netcat;
-    const chunk = this.#transcode(received);
     const start = this.#discarding ? chunk.indexOf(LINE_FEED) + 1 : 0;
     if (this.#discarding && start === 0) return;
     const batch = splitter.complete(this.#joiner.push(chunk.subarray(start)));
@@ -59,11 +57,17 @@ class LineConversation implements Conversation {
     this.#refuse();
   }
 
-  end(): void {
+  /** Only a sender that has finished in order can leave out the last line feed. */
+  end(hasFinished: boolean): void {
     if (this.heldBytes === 0) return;
-    const { meter, log } = this.#netcat.context;
+    if (hasFinished) {
+      this.receive(Buffer.of(LINE_FEED));
+      return;
+    }
+    const { meter, deadLetter } = this.#netcat.context;
     meter.counter('IncompleteEventCount').add();
-    log.sparingly('warn', 'partial', 'A connection ended in the middle of a line, which is dropped.');
+    const reason = 'the connection ended in the middle of this line';
+    deadLetter([{ event: { headers: {}, body: this.#joiner.take() }, reason }]);
   }
 
   #isTooLong(line: Buffer): boolean {
@@ -108,7 +112,9 @@ export default defineSource({
   async create({ bind, port, maxChars, acknowledge, encoding, limits, tls }, context) {
     const transcoder = await transcodersFrom(encoding);
     const netcat: Netcat = { maxChars, acknowledge, splitter: new LineSplitter(), context };
-    const greet = (connection: Connection): Conversation => new LineConversation(netcat, connection, transcoder());
+    const converse = (connection: Connection): Conversation => new LineConversation(netcat, connection);
+    const greet = (connection: Connection): Conversation =>
+      new TextStream(connection, { context, converse, transcoder });
     // A charset's decoder may hold on to a chunk.
     const borrowsChunks = encoding === UTF_8;
     return serveTcp({ bind, ports: [port], limits, tls, oneWay: !acknowledge, borrowsChunks, greet }, context);

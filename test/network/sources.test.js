@@ -1,20 +1,10 @@
 import assert from 'node:assert/strict';
-import { createSocket } from 'node:dgram';
-import { once } from 'node:events';
 import { test } from 'node:test';
 import { asText, numbered, oneFlow, Site, sleep, until } from '../support/agent.js';
 import { brokenSink } from '../support/channel-contract.js';
-import { client, endpoint, exchange, HOST, listening, withHeaders } from './support.js';
+import { client, datagramSender, endpoint, exchange, HOST, listening, withHeaders } from './support.js';
 
 const syslog = (lines) => asText(lines.map((line) => `<13>Jun  9 14:03:27 h ${line}`));
-
-async function datagramSender(t, port) {
-  const socket = createSocket('udp4');
-  t.after(() => socket.close());
-  socket.connect(port, HOST);
-  await once(socket, 'connect');
-  return Object.assign((data) => new Promise((resolve) => socket.send(data, resolve)), socket.address());
-}
 
 test('N1: syslogtcp takes both framings byte by byte, and flags a message over 64 KiB', async (t) => {
   const { site, port, agent } = await listening(t, { type: 'syslogtcp' }, withHeaders(new Site(t)));
@@ -127,4 +117,20 @@ test('a port that is taken keeps the agent from starting', async (t) => {
   const agent = site.launch(oneFlow(source, { type: 'memory' }, { type: 'null' }));
   assert.equal(await agent.exited, 1);
   assert.match(agent.log, new RegExp(`address already in use ${HOST}:${port}`));
+});
+
+test('connections leave the descriptors that the rest of the agent needs', async (t) => {
+  const wrapper = ['sh', '-c', 'ulimit -n 256; exec "$@"', 'sh'];
+  const { site, port, agent } = await listening(t, { type: 'netcat' }, { wrapper });
+  const sockets = [];
+  while (sockets.length < 300) sockets.push(await client(t, port));
+  await agent.logs(/no descriptor to spare/);
+  // The sink opens its file only now.
+  sockets[0].write('first\n');
+  await site.awaitLines(1);
+  await Promise.all(sockets.map((socket) => socket.end().whenClosed));
+  await until(async () => (await exchange(t, port, 'later\n')) === 'OK\n');
+  await agent.stop();
+  assert.deepEqual(site.lines(), ['first', 'later']);
+  assert.doesNotMatch(agent.log, /EMFILE/);
 });

@@ -1,3 +1,4 @@
+import { createSocket } from 'node:dgram';
 import { once } from 'node:events';
 import * as http from 'node:http';
 import * as https from 'node:https';
@@ -42,6 +43,20 @@ export async function client(t, port, secure) {
 /** Sends everything, shuts its side, and resolves to the reply. */
 export async function exchange(t, port, data, secure) {
   return (await client(t, port, secure)).end(data).whenClosed;
+}
+
+export async function datagramSender(t, port) {
+  const socket = createSocket('udp4');
+  t.after(() => socket.close());
+  socket.connect(port, HOST);
+  await once(socket, 'connect');
+  return Object.assign((data) => new Promise((resolve) => socket.send(data, resolve)), socket.address());
+}
+
+/** A line that `withHeaders` wrote: its headers, and `body`. */
+export function parsedEvent(line) {
+  const [, list, body] = /^\{(.*?)\} (.*)$/.exec(line);
+  return { ...Object.fromEntries(list.split(', ').map((pair) => pair.split('='))), body };
 }
 
 export async function post(port, body, { secure, ...options } = {}) {

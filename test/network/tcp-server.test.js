@@ -184,5 +184,6 @@ test('netcat gives the same events and answers for any split of any bytes', asyn
     }),
     { ...SEEDED, numRuns: 100 },
   );
-  assert.equal(await exchange(t, server.ports[0], 'unfinished'), '');
+  assert.equal(await exchange(t, server.ports[0], 'unfinished'), 'OK\n');
+  assert.equal(events.at(-1), 'unfinished');
 });

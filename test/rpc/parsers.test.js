@@ -11,7 +11,7 @@ import { AvroResponder } from '#src/protocols/rpc/avro-responder.js';
 import { AvroService } from '#src/protocols/rpc/avro-service.js';
 import { Intake, RpcConversation } from '#src/protocols/rpc/conversation.js';
 import { FrameDecoder } from '#src/protocols/rpc/frames.js';
-import { Inflating } from '#src/protocols/rpc/inflating.js';
+import { inflating } from '#src/protocols/rpc/inflating.js';
 import { ThriftCaller } from '#src/protocols/rpc/thrift-caller.js';
 import { FLUME_METHODS, ThriftService } from '#src/protocols/rpc/thrift-service.js';
 import { BINARY, UNVERSIONED_BINARY } from '#src/protocols/thrift/binary.js';
@@ -104,7 +104,7 @@ const SOURCES = {
   avro: { converse: speakAvro, encode: avroStream },
   'avro with deflate': {
     converse: (connection, intake) =>
-      new Inflating(connection, new BufferBudget(MAX_BYTES), (inner) => speakAvro(inner, intake)),
+      inflating(connection, new BufferBudget(MAX_BYTES), (inner) => speakAvro(inner, intake)),
     encode: (calls) => deflated(avroStream(calls)),
   },
   'thrift, compact': { converse: speakThrift(COMPACT, FLUME_METHODS), encode: thriftStream('compact') },
@@ -120,6 +120,27 @@ const SOURCES = {
     expect: asLegacy,
   },
 };
+
+it('a Thrift call of which a part would be skipped is refused', async () => {
+  const call = thriftCall('binary', 1, [eventOf('text', { a: 'b' })]).subarray(4);
+  const withType = (bytes, field, type) => {
+    const copy = Buffer.from(bytes);
+    copy[copy.indexOf(Buffer.from(field, 'hex'))] = type;
+    return copy;
+  };
+  const entry = scribeCall(1, [eventOf('', { category: 'c' })]);
+  const legacy = legacyThriftCall(eventOf(''));
+  for (const [name, bytes, cause] of [
+    ['thrift, binary', sized(Buffer.concat([call, call])), /bytes follow the call in its frame/],
+    ['thrift, binary', sized(withType(call, '0d0001', Type.LIST)), /field 1 of an event has the wrong type/],
+    ['scribe', withType(entry, '0b0002', Type.I32), /field 2 of a log entry has the wrong type/],
+    ['thrift legacy', withType(legacy, '0b0003', Type.I32), /field 3 of an event has the wrong type/],
+  ]) {
+    const { events, refusal } = await sourceOf(SOURCES[name].converse)([bytes]);
+    assert.deepEqual(events, []);
+    assert.match(refusal, cause);
+  }
+});
 
 for (const [name, { converse, encode, expect = (event) => event }] of Object.entries(SOURCES)) {
   describe(name, () => {

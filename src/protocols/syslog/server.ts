@@ -4,10 +4,11 @@ import type { Batch } from '../../event/batch.ts';
 import { TextColumnBuilder, textColumnOf } from '../../event/columns.ts';
 import { HostNames } from '../host-names.ts';
 import { type Connection, type ConnectionLimits, type Conversation, serveTcp } from '../tcp-server.ts';
+import { TextStream } from '../text-stream.ts';
 import type { Tls } from '../tls/settings.ts';
 import { serveUdp } from '../udp-server.ts';
 import { SyslogDecoder } from './decoder.ts';
-import { SyslogFramer } from './framer.ts';
+import { endOfText, SyslogFramer } from './framer.ts';
 import type { SyslogSettings } from './settings.ts';
 
 const PUT_BYTES = 128 << 10;
@@ -28,7 +29,7 @@ function finish(decoder: SyslogDecoder, { meter, log }: SourceContext): Batch {
 
 /** Gathers what all connections to one port bring in one turn of the event loop, so that it costs one put. */
 class PortIntake {
-  readonly decoder: SyslogDecoder;
+  readonly #decoder: SyslogDecoder;
   readonly #context: SourceContext;
   readonly #senderColumns = new Map<string, TextColumnBuilder>();
   /** The events before this have their sender's headers. */
@@ -37,13 +38,31 @@ class PortIntake {
   #resolveSent: (sent: Promise<void>) => void = () => {};
 
   constructor(decoder: SyslogDecoder, context: SourceContext) {
-    this.decoder = decoder;
+    this.#decoder = decoder;
     this.#context = context;
   }
 
+  /** `headers` are those that all events of the connection get. */
+  converse(connection: Connection, headers: ReadonlyMap<string, string>, maxBytes: number): Conversation {
+    const framer = new SyslogFramer(maxBytes, this.#decoder);
+    return {
+      get heldBytes() {
+        return framer.heldBytes;
+      },
+      receive: (chunk) => {
+        framer.push(chunk);
+        this.#claim(connection, headers);
+      },
+      end: (hasFinished) => {
+        framer.end(hasFinished);
+        this.#claim(connection, headers);
+      },
+    };
+  }
+
   /** Gives the events that were decoded since the last call to a connection. */
-  claim(connection: Connection, headers: ReadonlyMap<string, string>): void {
-    const { count, bodyBytes } = this.decoder;
+  #claim(connection: Connection, headers: ReadonlyMap<string, string>): void {
+    const { count, bodyBytes } = this.#decoder;
     if (count === this.#claimed) return;
     for (const [name, value] of headers) {
       const column = this.#senderColumns.get(name) ?? new TextColumnBuilder();
@@ -63,7 +82,7 @@ class PortIntake {
 
   #send(): void {
     if (!this.#sent) return;
-    const batch = finish(this.decoder, this.#context);
+    const batch = finish(this.#decoder, this.#context);
     const columns = new Map(batch.headers.columns);
     for (const [name, column] of this.#senderColumns) {
       columns.set(name, column.finish(batch.count));
@@ -105,20 +124,7 @@ export async function serveSyslogTcp(options: SyslogTcpOptions, context: SourceC
         if (syslog.hostnameHeader) headers.set(syslog.hostnameHeader, await hostNames.of(remoteAddress));
         // Port 0 stands for whichever the system chose.
         const intake = (intakes.get(localPort) ?? intakes.get(0)) as PortIntake;
-        const framer = new SyslogFramer(maxBytes, intake.decoder);
-        return {
-          get heldBytes() {
-            return framer.heldBytes;
-          },
-          receive(chunk) {
-            framer.push(chunk);
-            intake.claim(connection, headers);
-          },
-          end(hasFinished) {
-            framer.end(hasFinished);
-            intake.claim(connection, headers);
-          },
-        };
+        return new TextStream(connection, { context, converse: (own) => intake.converse(own, headers, maxBytes) });
       },
     },
     context,
@@ -130,11 +136,11 @@ export function serveSyslogUdp(syslog: SyslogSettings, port: number, context: So
   const decoder = new SyslogDecoder({ dialect: 'single', keepFields });
   const hostNames = new HostNames();
   return serveUdp({ bind: host, port }, context, async (received) => {
-    const datagrams = received.filter(({ bytes }) => bytes.length > 0);
+    const datagrams = received.filter(({ bytes }) => endOfText(bytes, 0, bytes.length) > 0);
     decoder.stage(datagrams.map(({ bytes }) => bytes));
     let start = 0;
     for (const { bytes } of datagrams) {
-      decoder.add(start, start + bytes.length, 'whole');
+      decoder.add(start, start + endOfText(bytes, 0, bytes.length), 'whole');
       start += bytes.length;
     }
     let batch = finish(decoder, context);

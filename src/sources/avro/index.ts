@@ -25,7 +25,7 @@ export default defineSource({
     const { AvroResponder } = await import('../../protocols/rpc/avro-responder.ts');
     const { AvroService } = await import('../../protocols/rpc/avro-service.ts');
     const { Intake, READ_BYTES, RpcConversation } = await import('../../protocols/rpc/conversation.ts');
-    const { Inflating } = await import('../../protocols/rpc/inflating.ts');
+    const { inflating } = await import('../../protocols/rpc/inflating.ts');
     const { tlsCarrier } = await import('../../protocols/rpc/deflated.ts');
     const responder = new AvroResponder(SOURCE_PROTOCOL);
     const intake = new Intake(context, maxRequestBytes);
@@ -35,7 +35,7 @@ export default defineSource({
 
     async function greet(connection: Connection, isTlsWrapped: boolean): Promise<Conversation> {
       if (!(await admits(rules, connection.remoteAddress))) throw new Error('ipFilterRules deny it.');
-      return deflate && !isTlsWrapped ? new Inflating(connection, budget, converse) : converse(connection);
+      return deflate && !isTlsWrapped ? inflating(connection, budget, converse) : converse(connection);
     }
     return serveTcp(
       {

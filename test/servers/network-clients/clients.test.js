@@ -3,17 +3,12 @@ import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { test } from 'node:test';
 import { gzipSync } from 'node:zlib';
 import { writeSelfSigned } from '#src/bench/loopback.js';
-import { HOST, jsonOf, listening, withHeaders } from '../../network/support.js';
+import { HOST, jsonOf, listening, parsedEvent, withHeaders } from '../../network/support.js';
 import { asText, numbered, Site } from '../../support/agent.js';
 
 /** Half an hour off any whole-hour zone, so that a zone that is ignored shows. */
 const env = { ...process.env, TZ: 'Asia/Kolkata' };
 const TEN_MINUTES_MS = 600_000;
-
-function parsed(line) {
-  const [, list, body] = /^\{(.*?)\} (.*)$/.exec(line);
-  return { ...Object.fromEntries(list.split(', ').map((pair) => pair.split('='))), body };
-}
 
 for (const [type, forms] of [
   ['syslogtcp', ['-T --rfc3164', '-T --rfc5424', '-T --rfc3164 --octet-count', '-T --rfc5424 --octet-count']],
@@ -24,7 +19,7 @@ for (const [type, forms] of [
     for (const [index, form] of forms.entries()) {
       const args = ['-n', HOST, '-P', port, '-p', 'local4.warning', '-t', 'shop', ...form.split(' ')];
       execFileSync('logger', args, { input: 'zwölf ☃\nsecond\n', env });
-      const [first, second] = (await site.awaitLines(2 * index + 2)).slice(-2).map(parsed);
+      const [first, second] = (await site.awaitLines(2 * index + 2)).slice(-2).map(parsedEvent);
       assert.deepEqual(
         [first.Facility, first.Severity, first.version],
         ['20', '4', /5424/.test(form) ? '1' : undefined],
@@ -67,7 +62,7 @@ for (const [name, type, parameters, isSecure] of [
     const args = ['-n', '-f', site.write('rsyslog.conf', asText(config)), '-i', site.path('pid')];
     const rsyslog = spawn('rsyslogd', args, { stdio: 'inherit' });
     t.after(() => rsyslog.kill('SIGKILL'));
-    const events = (await site.awaitLines(lines.length)).map(parsed);
+    const events = (await site.awaitLines(lines.length)).map(parsedEvent);
     assert.deepEqual(
       events.map(({ body }) => /^app.* (line \d+)$/.exec(body)?.[1]),
       lines,
@@ -77,6 +72,30 @@ for (const [name, type, parameters, isSecure] of [
     );
     rsyslog.kill('SIGKILL');
     await agent.stop();
+  });
+}
+
+for (const [type, socketType] of [
+  ['syslogtcp', 'SOCK_STREAM'],
+  ['syslogudp', 'SOCK_DGRAM'],
+]) {
+  test(`Python's SysLogHandler sends to ${type}, and stays connected`, async (t) => {
+    const { site, port } = await listening(t, { type }, withHeaders(new Site(t)));
+    const program = [
+      'import logging, logging.handlers, socket, sys',
+      'log = logging.getLogger()',
+      `log.addHandler(logging.handlers.SysLogHandler(("${HOST}", ${port}), socktype=socket.${socketType}))`,
+      'log.error("failed\\n  in main")',
+      'for number in range(1, 101): log.warning("line %d", number)',
+      'sys.stdin.read()',
+    ];
+    const python = spawn('python3', ['-c', asText(program)], { stdio: ['pipe', 'inherit', 'inherit'] });
+    t.after(() => python.kill('SIGKILL'));
+    assert.deepEqual(await site.awaitLines(102), [
+      '{Facility=1, Severity=3} <11>failed',
+      '  in main',
+      ...numbered(1, 100, '{Facility=1, Severity=4} <12>line'),
+    ]);
   });
 }
 
