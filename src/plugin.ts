@@ -39,8 +39,8 @@ export {
   type SourceCursor,
 } from './component/source.ts';
 export { Take } from './component/take.ts';
+export { type ConfigFilter, defineConfigFilter } from './config/config-filters.ts';
 export type { Definition, Setting, Settings, Spec, Values } from './config/definition.ts';
-export { type ConfigFilter, defineConfigFilter } from './config/placeholders.ts';
 export type { Scope } from './config/scope.ts';
 export { setting } from './config/settings.ts';
 export type { ChannelLimits, Topology } from './config/topology.ts';

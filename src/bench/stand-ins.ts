@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { builtInNamed } from '../config/catalogue.ts';
 import type { Kind } from '../config/definition.ts';
 import { agentNames } from '../config/load.ts';
-import { resolveVariables } from '../config/placeholders.ts';
+import { resolvePlaceholders } from '../config/placeholders.ts';
 import { Problems } from '../config/problems.ts';
 import { readProperties } from '../config/properties.ts';
 import { mappedClass } from '../config/resolve-type.ts';
@@ -24,7 +24,7 @@ const OPEN_ENDED_INTERCEPTOR = /morphline/i;
 const BUILT_IN_SERIALIZER = /^(default|millis|org\.apache\.flume\.[\w.$]+)$/i;
 
 /** The keys of one agent, with its variables and class mappings filled in. Its config filters are not run. */
-export function readUserAgent(launch: Launch, overrides: AgentConfig): Scope {
+export async function readUserAgent(launch: Launch, overrides: AgentConfig): Promise<Scope> {
   const problems = new Problems(...confFilesOf(launch));
   const entries = readProperties(problems);
   if (!entries) throw new UserError(problems.describe()[0].text);
@@ -45,7 +45,7 @@ export function readUserAgent(launch: Launch, overrides: AgentConfig): Scope {
     checks: [],
   };
   const agent = new Scope(reading, `${agentName}.`);
-  resolveVariables(agent);
+  await resolvePlaceholders(agent, { readsFiles: false });
   for (const entry of entries.values())
     if (/\.(type|serializer)$/.test(entry.key)) entry.value = mappedClass(entry.value, agent) ?? entry.value;
   return agent;

@@ -2,8 +2,10 @@
 import { homedir } from 'node:os';
 import { delimiter, resolve } from 'node:path';
 import type { parseArgs } from 'node:util';
+import { credentialsIn } from '../config/credentials.ts';
 import type { Launch } from '../config/topology.ts';
 import { UserError } from '../errors.ts';
+import { SecretMask } from '../observe/secrets.ts';
 import { parseFlags } from './flags.ts';
 import { applyFlumeEnv } from './flume-env.ts';
 import { definedProperties, standardProperties } from './java-options.ts';
@@ -45,7 +47,8 @@ export function parseAgentFlags(args: string[]): AgentFlags {
   const { values, positionals } = parseFlags(normalised, AGENT_OPTIONS, true);
   for (const word of positionals) {
     const hint = /^[\p{Pd}−]/u.test(word) ? ' Its dash is a typographic one; type it again.' : '';
-    console.error(`The argument ${word} belongs to no flag and is ignored.${hint}`);
+    const shown = new SecretMask(credentialsIn(word)).apply(word);
+    console.error(`The argument ${shown} belongs to no flag and is ignored.${hint}`);
   }
   return values;
 }

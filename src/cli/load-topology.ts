@@ -13,8 +13,7 @@ export async function loadTopology(launch: Launch): Promise<{ topology: Topology
   if (names.length > 1) throw new UserError(`Name the agent with -n: ${names.join(', ')}.`);
   const { topology, problems, secrets } = await loadAgent({ ...launch, agentName: names[0] ?? 'NAME' });
   if (topology) return { topology, secrets };
-  const mask = new SecretMask();
-  mask.add(secrets);
+  const mask = new SecretMask(secrets);
   const errors = problems.describe().filter(({ severity }) => severity === 'error');
   throw new UserError(mask.apply(errors.map(({ text }) => text).join('\n')));
 }

@@ -1,10 +1,12 @@
 import { agentSettings } from './agent-settings.ts';
+import { applyConfigFilters } from './config-filters.ts';
 import { readFlow } from './flow.ts';
-import { applyConfigFilters, resolveDates, resolveVariables } from './placeholders.ts';
+import { resolvePlaceholders } from './placeholders.ts';
 import { didYouMean, Problems } from './problems.ts';
 import { type Entries, readProperties } from './properties.ts';
 import { warnOfUnusedMappings } from './resolve-type.ts';
 import { type Reading, Scope } from './scope.ts';
+import { hideCredentials, reportUnsetPlaceholders } from './secret-values.ts';
 import { confFilesOf, type Launch, type Topology } from './topology.ts';
 
 export interface Loaded {
@@ -49,10 +51,12 @@ async function readAgent(reading: Reading): Promise<Topology | undefined> {
   }
 
   const agent = new Scope(reading, `${launch.agentName}.`);
-  resolveVariables(agent);
-  await resolveDates(agent);
+  await resolvePlaceholders(agent);
   await applyConfigFilters(agent);
-  const topology: Topology = { launch, settings: await agent.read(agentSettings), ...(await readFlow(agent)) };
+  const [settings, flow] = [await agent.read(agentSettings), await readFlow(agent)];
+  hideCredentials(agent);
+  reportUnsetPlaceholders(agent);
+  const topology: Topology = { launch, settings: { ...settings, secrets: [...reading.secrets] }, ...flow };
   warnOfUnusedMappings(agent);
   agent.warnOfUnused('an agent');
   reportStrayKeys(reading);

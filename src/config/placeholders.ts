@@ -1,122 +1,154 @@
-// ${NAME}, ${env:NAME}, ${sys:NAME}, ${NAME:-default}, ${date:PATTERN} and ${filter['key']} in values.
+// ${NAME}, ${NAME:-default} and ${PREFIX:ARGUMENT} in values.
 import { messageOf } from '../errors.ts';
-import { type Definition, definer, importDefinition } from './definition.ts';
+import { isSecretName } from './credentials.ts';
+import { type Lookup, lookupOf, MAX_VALUE_LENGTH, VARIABLES } from './lookups.ts';
 import type { Entry } from './properties.ts';
 import type { Reading, Scope } from './scope.ts';
-import type { Launch } from './topology.ts';
+import { ShellScript } from './shell-script.ts';
 
-/** Looks up the values, usually secrets, that a config refers to by key. */
-export interface ConfigFilter {
-  /** True if looking up has effects, so that `check` must not. */
-  readonly runsCommands?: boolean;
-  lookUp(key: string): Promise<string> | string;
-}
-
-export const defineConfigFilter = definer<{ readonly launch: Launch }, ConfigFilter>('configfilter');
-
-const VARIABLE = /(\$?)\$\{(?:(env|sys):)?([\w.-]+?)(?::-([^}]*))?\}/g;
-/** A digit after the colon is a shell's way to cut a variable. */
-const DATE = /(\$?)\$\{date:([a-zA-Z'][^}]*)\}/g;
-const FILTER_CALL = /\$\{([^[\]{}]+)\[(['"]?)([\w-]+)\2\]\}/g;
 const MAX_NESTING = 8;
-const MAX_VALUE_LENGTH = 1 << 20;
+const NAME = /^[\w.-]+$/;
+/** Not a shell's ${name:0:4}, ${name: -1}, ${name:=text} or ${name:$at}. */
+const PREFIXED = /^(\w+):(?![=+?\s$(]|\d+(?::.*)?$)(.+)$/s;
+const SHELL_COMMAND_KEY = /^([^.]+\.sources\.[^.]+\.)command$/;
 
-function entriesOf(agent: Scope): Entry[] {
-  return agent.keys().map((key) => agent.reading.entries.get(agent.prefix + key) as Entry);
+interface Placeholder {
+  readonly start: number;
+  readonly end: number;
+  /** Up to `:-`. */
+  readonly reference: string;
+  readonly fallback: string | undefined;
 }
 
-/** In search_replace's replacement, a group of its pattern is written like a placeholder. */
-function namesGroup(name: string, { key }: Entry, { entries }: Reading): boolean {
-  const pattern = key.endsWith('.replaceString') && entries.get(key.replace(/replaceString$/, 'searchPattern'));
-  return pattern ? pattern.value.includes(`(?<${name}>`) : false;
+interface ExpansionOptions {
+  /** Whether lookups may read the files that they name. */
+  readonly readsFiles: boolean;
+  readonly nowMs: number;
 }
 
-function expand(text: string, entry: Entry, reading: Reading, depth: number): string {
-  const { properties, env } = reading.launch;
-  if (depth > MAX_NESTING) throw new Error(`its placeholders refer to each other more than ${MAX_NESTING} deep`);
-  let length = text.length;
-  return text.replace(
-    VARIABLE,
-    (whole, escaped: string, origin: string | undefined, name: string, fallback?: string) => {
-      if (namesGroup(name, entry, reading)) return whole;
-      if (escaped) return whole.slice(1);
-      const other = origin ? undefined : reading.entries.get(name);
-      if (other) other.used = true;
-      const outside = origin === 'sys' ? properties[name] : env[name];
-      const value = other ? expand(other.value, entry, reading, depth + 1) : (outside ?? fallback);
-      length += value?.length ?? 0;
-      if (length > MAX_VALUE_LENGTH) throw new Error(`it grows beyond ${MAX_VALUE_LENGTH} characters`);
-      if (value !== undefined) return value;
-      // Flume's resolver class empties what is unset; without it the text may be a shell's or a sink's own syntax.
-      const emptied = properties.propertiesImplementation?.endsWith('EnvVarResolverProperties');
-      const outcome = emptied ? 'counts as empty' : 'is left as it stands';
-      reading.problems.add('warning', entry, `${entry.key} refers to ${whole}, which is not set and ${outcome}.`);
-      entry.unresolved = reading.launch.checkOnly;
-      return emptied ? '' : whole;
-    },
-  );
+/** The outermost ones, in order. */
+function* placeholdersIn(text: string): Generator<Placeholder> {
+  let [depth, start, fallbackAt] = [0, 0, -1];
+  for (const { 0: token, index } of text.matchAll(/\$\{|\}|:-/g)) {
+    if (token === '${' && depth++ === 0) [start, fallbackAt] = [index, -1];
+    if (token === ':-' && depth === 1 && fallbackAt < 0) fallbackAt = index;
+    if (token !== '}' || depth === 0 || --depth > 0) continue;
+    const reference = text.slice(start + 2, fallbackAt < 0 ? index : fallbackAt);
+    yield {
+      start,
+      end: index + 1,
+      reference,
+      fallback: fallbackAt < 0 ? undefined : text.slice(fallbackAt + 2, index),
+    };
+  }
 }
 
-export function resolveVariables(agent: Scope): void {
-  const { reading } = agent;
-  const resolved = entriesOf(agent).map((entry): [Entry, string] => {
+/** Fills in the placeholders of one entry, and notes on it those that have no value. */
+class Expansion {
+  readonly #entry: Entry;
+  readonly #reading: Reading;
+  readonly #options: ExpansionOptions;
+  /** Flume's class for variables. It leaves none to a shell, and empties those that are not set. */
+  readonly #hasResolver: boolean;
+  #shell = '';
+  #grownBy = 0;
+
+  constructor(entry: Entry, reading: Reading, options: ExpansionOptions) {
+    this.#entry = entry;
+    this.#reading = reading;
+    this.#options = options;
+    this.#hasResolver =
+      reading.launch.properties.propertiesImplementation?.endsWith('EnvVarResolverProperties') ?? false;
+  }
+
+  async value(): Promise<string> {
+    const source = SHELL_COMMAND_KEY.exec(this.#entry.key)?.[1];
+    const shell = source && this.#reading.entries.get(`${source}shell`);
+    if (shell) this.#shell = await new Expansion({ ...shell }, this.#reading, this.#options).value();
+    return this.#expand(this.#entry.value, 0);
+  }
+
+  /** `script` is what `text` is a part of, if it is not a value of its own. */
+  async #expand(text: string, depth: number, script = ShellScript.of(this.#shell, text), at?: number): Promise<string> {
+    if (depth > MAX_NESTING) throw new RangeError(`its placeholders refer to each other more than ${MAX_NESTING} deep`);
+    let [result, copied] = ['', 0];
+    for (const placeholder of placeholdersIn(text)) {
+      const { start, end, reference } = placeholder;
+      if (this.#namesGroup(reference)) continue;
+      const isEscaped = text[start - 1] === '$';
+      const value = isEscaped ? text.slice(start + 1, end) : await this.#fill(placeholder, depth, script, at ?? start);
+      this.#grownBy += value.length + 1;
+      if (this.#grownBy > MAX_NESTING * MAX_VALUE_LENGTH) throw new RangeError('it grows too long');
+      result += text.slice(copied, start) + value;
+      copied = end;
+    }
+    return result + text.slice(copied);
+  }
+
+  async #fill(placeholder: Placeholder, depth: number, script: ShellScript | undefined, at: number): Promise<string> {
+    const { fallback } = placeholder;
+    const expand = (part: string): Promise<string> => this.#expand(part, depth + 1, script, at);
+    const reference = await expand(placeholder.reference);
+    const unchanged = async (): Promise<string> =>
+      `\${${reference}${fallback === undefined ? '' : `:-${await expand(fallback)}`}}`;
+
+    const [, prefix, argument] = PREFIXED.exec(reference) ?? [];
+    // ${url:n} cuts the script's variable url. The usual prefixes are the config's wherever they stand.
+    const isCut = script?.sets(prefix ?? '') && !/^(env|sys|date|file)$/.test(prefix);
+    const lookup = prefix && !isCut ? lookupOf(prefix, this.#reading.launch) : undefined;
+    if (!lookup && (script?.sets(reference) || !(NAME.test(reference) || prefix))) return unchanged();
+
+    const other = lookup ? undefined : this.#reading.entries.get(reference);
+    if (other) {
+      other.used = true;
+      return this.#expand(other.value, depth + 1);
+    }
+    if (!lookup && !this.#hasResolver && /^\w+$/.test(reference) && script?.expandsAt(at)) return unchanged();
+
+    const value = await (lookup ? this.#lookUp(lookup, prefix, argument) : this.#lookUp(VARIABLES, 'env', reference));
+    if (value !== undefined) return value;
+    if (fallback !== undefined) return expand(fallback);
+    if (script && !lookup) return unchanged();
+    const text = this.#hasResolver && NAME.test(reference) ? '' : await unchanged();
+    this.#entry.unset = [...(this.#entry.unset ?? []), { reference, text, isLookup: lookup !== undefined }];
+    // A lookup without a value is an error of its own, except under `check`.
+    this.#entry.unresolved = this.#reading.launch.checkOnly || lookup !== undefined || this.#entry.unresolved;
+    return text;
+  }
+
+  async #lookUp(lookup: Lookup, prefix: string, argument: string): Promise<string | undefined> {
+    if (lookup.readsFiles && !this.#options.readsFiles) return prefix;
     try {
-      return [entry, expand(entry.value, entry, reading, 0)];
+      const value = await lookup.find(argument, this.#reading.launch, this.#options.nowMs);
+      if (value && (lookup.isSecret || isSecretName(argument))) this.#reading.secrets.add(value);
+      return value;
     } catch (error) {
-      reading.problems.add('error', entry, `${entry.key} cannot be resolved: ${messageOf(error)}.`);
-      return [entry, entry.value];
+      throw new Error(`\${${prefix}:...} fails: ${messageOf(error).replace(/\.$/, '')}`);
     }
-  });
-  for (const [entry, value] of resolved) entry.value = value;
+  }
+
+  /** In search_replace's replacement, a group of its pattern is written like a placeholder. */
+  #namesGroup(name: string): boolean {
+    const { key } = this.#entry;
+    const pattern =
+      key.endsWith('.replaceString') && this.#reading.entries.get(key.replace(/replaceString$/, 'searchPattern'));
+    return pattern ? pattern.value.includes(`(?<${name}>`) : false;
+  }
 }
 
-/** Apart from the variables, so that other configs start without the date patterns. */
-export async function resolveDates(agent: Scope): Promise<void> {
-  const nowMs = Date.now();
-  for (const entry of entriesOf(agent).filter(({ value }) => value.includes('${date:'))) {
-    const { compileDatePattern } = await import('../../native-free/date-pattern/index.ts');
+export async function resolvePlaceholders(agent: Scope, { readsFiles = true } = {}): Promise<void> {
+  const options = { readsFiles, nowMs: Date.now() };
+  const values = new Map<Entry, string>();
+  for (const entry of agent.entries().filter(({ value }) => value.includes('${'))) {
     try {
-      entry.value = entry.value.replace(DATE, (whole, escaped: string, pattern: string) =>
-        escaped ? whole.slice(1) : compileDatePattern(pattern, { dialect: 'java' }).format(nowMs),
-      );
+      values.set(entry, await new Expansion(entry, agent.reading, options).value());
     } catch (error) {
-      agent.reading.problems.add('error', entry, `${entry.key} has no usable date pattern: ${messageOf(error)}`);
+      const message = `cannot be resolved: ${messageOf(error)}.`;
+      // A lookup that fails matters only if a setting asks for the value.
+      if (error instanceof RangeError) agent.reading.problems.add('error', entry, `${entry.key} ${message}`);
+      else entry.flaw = { severity: 'error', message };
+      entry.unresolved = true;
     }
   }
-}
-
-async function createFilters(agent: Scope): Promise<Map<string, ConfigFilter>> {
-  const filters = new Map<string, ConfigFilter>();
-  for (const name of agent.names('configfilters')) {
-    const errorsBefore = agent.reading.problems.errorCount;
-    const spec = await agent.under(`configfilters.${name}.`).component('configfilter');
-    if (!spec || agent.reading.problems.errorCount > errorsBefore) continue;
-    const definition = await importDefinition<
-      Definition & { create(settings: unknown, context: { launch: Launch }): ConfigFilter }
-    >(spec.moduleUrl);
-    filters.set(name, await definition.create(spec.settings, { launch: agent.reading.launch }));
-  }
-  return filters;
-}
-
-export async function applyConfigFilters(agent: Scope): Promise<void> {
-  const { launch, problems } = agent.reading;
-  const filters = await createFilters(agent);
-  for (const entry of filters.size > 0 ? entriesOf(agent) : []) {
-    for (const [call, name, , key] of entry.value.matchAll(FILTER_CALL)) {
-      const filter = filters.get(name);
-      if (!filter) continue;
-      try {
-        entry.unresolved ||= launch.checkOnly && filter.runsCommands;
-        if (launch.checkOnly && filter.runsCommands) continue;
-        const value = await filter.lookUp(key);
-        agent.hideFromLogs(value);
-        entry.value = entry.value.replace(call, () => value);
-      } catch (error) {
-        entry.unresolved = true;
-        const message = `${entry.key} needs ${call}, but ${messageOf(error)}`;
-        problems.add(launch.checkOnly ? 'warning' : 'error', entry, message);
-      }
-    }
-  }
+  for (const [entry, value] of values) [entry.typed, entry.value] = [entry.value, value];
 }

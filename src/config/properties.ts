@@ -6,15 +6,28 @@ import type { Place, Problem, Problems } from './problems.ts';
 
 const MAX_FILE_BYTES = 16 << 20;
 
+export interface UnsetPlaceholder {
+  /** What stands between its braces. */
+  readonly reference: string;
+  /** What the value has in its place. */
+  readonly text: string;
+  readonly isLookup: boolean;
+}
+
 export interface Entry extends Place {
   readonly key: string;
   value: string;
-  /** Whether any setting has asked for it. */
+  /** The value before its placeholders were filled in, if it had any. */
+  typed?: string;
+  unset?: readonly UnsetPlaceholder[];
+  /** Whether it is accounted for, and so no unknown key. */
   used: boolean;
+  /** Whether any setting has asked for it. */
+  isRead?: boolean;
   /** The value holds a placeholder that `check` does not resolve, so it cannot be judged. */
   unresolved?: boolean;
   /** How the value differs from what its author saw; reported if a setting asks for it. */
-  readonly flaw?: Problem;
+  flaw?: Problem;
 }
 
 export type Entries = Map<string, Entry>;

@@ -55,7 +55,7 @@ export class Scope {
   get(key: string): string | undefined {
     this.reading.askedKeys.add(this.prefix + key);
     const entry = this.#entry(key);
-    if (entry) entry.used = true;
+    if (entry) [entry.used, entry.isRead] = [true, true];
     if (entry?.flaw) this.#report(entry.flaw.severity, key, entry.flaw.message);
     return entry?.value || undefined;
   }
@@ -77,9 +77,13 @@ export class Scope {
       .map((key) => key.slice(prefix.length));
   }
 
+  entries(): Entry[] {
+    return this.keys().map((key) => this.#entry(key) as Entry);
+  }
+
   /** Keeps the keys of this scope from being reported as unknown. */
   useAll(): void {
-    for (const key of this.keys()) (this.#entry(key) as Entry).used = true;
+    for (const entry of this.entries()) entry.used = true;
   }
 
   /** `message` continues a sentence that starts with the full key. */

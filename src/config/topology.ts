@@ -71,6 +71,8 @@ export interface SinkNode {
 export interface AgentSettings {
   readonly shutdownSeconds: number;
   readonly deadLetterDir: string;
+  /** For masking what a thread writes down itself. */
+  readonly secrets?: readonly string[];
 }
 
 export interface Topology {

@@ -145,3 +145,41 @@ test("a date placeholder is filled in, and a shell's is left", async (t) => {
   assert.match(directory, /^\/\d{4}-\d\d\/\$\{date:dd\}\/\$\{date:0:4\}$/);
   assert.match((await load(t, BASE.replace('/out', '/${date:q}'))).report[0], /^error f:9: .* date pattern/);
 });
+
+test("Flume's lookups are filled in, in any letter case and inside each other", async (t) => {
+  const site = new Site(t);
+  site.write('word', '\ufeffone\r\n');
+  site.write('latin', Buffer.from('zwö', 'latin1'));
+  site.write('keys', 'k = three');
+  site.write('lookups.properties', 'e = org.apache.commons.text.lookup.DefaultStringLookup.ENVIRONMENT');
+  const expected = {
+    '${file:${DIR}/word}': 'one',
+    '${FILE:ISO-8859-1:${e:DIR}/latin}': 'zwö',
+    '${properties:${env:DIR}/keys::k}': 'three',
+    '${file:${DIR}/none:-${NONE:-four}}': 'four',
+    '${base64Decoder:Zml2ZQ==}': 'five',
+    '${urlDecoder:s%69x}': 'six',
+    '$${file:x}': '${file:x}',
+  };
+  const text = BASE.replace('/out', () => `/${Object.keys(expected).join('/')}`);
+  const { report, directory } = await load(t, text, { env: { DIR: site.dir }, confDir: site.dir });
+  assert.deepEqual([report, directory], [[], `/${Object.values(expected).join('/')}`]);
+});
+
+test('a lookup that has no value or is not supported never stays as text', async (t) => {
+  const expected = {
+    '${file:/no/such}': /refers to file:\/no\/such, which does not exist/,
+    '${file:/}': /EISDIR/,
+    '${env:NONE}': /refers to env:NONE, which is not set/,
+    '${sys:none}': /refers to sys:none, which is not set/,
+    '${java:version}': /\$\{java:...\} fails: this lookup is not supported/,
+    '${url:UTF-8:http://127.0.0.1:1/}': /not supported/,
+  };
+  for (const [value, pattern] of Object.entries(expected)) {
+    const { topology, report } = await load(t, BASE.replace('/out', value));
+    assert.equal(topology, undefined, value);
+    assert.match(report.join(), pattern);
+    assert.ok((await load(t, `${BASE}a1.sinks.unlisted.path = ${value}`)).topology, value);
+  }
+  assert.ok((await load(t, BASE.replace('/out', '${file:/no/such}'), { checkOnly: true })).topology);
+});

@@ -17,14 +17,6 @@ describe('exec, seq and stress', { concurrency: 4 }, () => {
     assert.deepEqual(await site.awaitLines(100_000), numbered(1, 100_000));
   });
 
-  test('exec ends its whole pipeline at shutdown', { skip: process.platform !== 'linux' }, async (t) => {
-    const site = new Site(t);
-    const agent = await site.start(flow(site, shell("sh -c 'echo $$; exec sleep 600' | cat")));
-    const [pid] = await site.awaitLines(1);
-    await agent.stop();
-    await until(() => !fs.existsSync(`/proc/${pid}/cwd`));
-  });
-
   test('exec decodes its charset, logs standard error and reports a missing program', async (t) => {
     const site = new Site(t);
     const agent = await site.start(

@@ -41,7 +41,7 @@ async function runFor(workloadName: string | undefined, flags: LaunchFlags, over
     return (options) => runWorkload(workload, { ...options, overrides });
   }
   if (workloadName) throw new UserError('Name a workload or a config, not both.');
-  const agent = readUserAgent(prepareLaunch(flags, 'check'), overrides);
+  const agent = await readUserAgent(prepareLaunch(flags, 'check'), overrides);
   return (options) => runOwnConfig(agent, { ...options, overrides });
 }
 

@@ -1,4 +1,4 @@
-import { defineConfigFilter } from '../placeholders.ts';
+import { defineConfigFilter } from '../config-filters.ts';
 
 export default defineConfigFilter({
   type: 'env',

@@ -1,6 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import { charsetSetting, loadCharset } from '../charset.ts';
-import { defineConfigFilter } from '../placeholders.ts';
+import { defineConfigFilter } from '../config-filters.ts';
 import { setting } from '../settings.ts';
 
 const TIMEOUT_MS = 60_000;

@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process';
+import { type StdioOptions, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { addAbortSignal, type Readable } from 'node:stream';
 import { afterPatience } from '../../../native-free/patience.ts';
@@ -10,10 +10,9 @@ import { codeOf, messageOf } from '../../errors.ts';
 import { SPLIT_COUNTER } from '../../event/lines.ts';
 import { type Transcoder, transcodersFrom } from '../../io/transcoder.ts';
 import { outputLines } from './output-lines.ts';
-import { signalTree } from './process-tree.ts';
+import { EXIT_GRACE_MS, Watchdog } from './watchdog.ts';
 
-/** How long a command has to end after SIGTERM, and its pipe to close after SIGKILL. */
-const EXIT_GRACE_MS = 1500;
+const ASSIGNMENT = /^(\w+=)(\S*)/;
 
 async function logLines(stream: Readable, transcode: Transcoder, { log }: SourceContext): Promise<void> {
   for await (const batch of outputLines(stream, transcode, () => {})) {
@@ -32,52 +31,55 @@ async function runOnce(
   transcoder: () => Transcoder,
   context: SourceContext,
 ): Promise<string> {
-  const { meter, output, stopping } = context;
-  const child = spawn(program, args, {
-    stdio: ['pipe', 'pipe', logStdErr ? 'pipe' : 'ignore'],
-    env: context.launch.env,
-  });
-  const exited = new Promise<string>((resolve) =>
-    child.on('exit', (code, signal) => resolve(signal ?? `status ${code}`)),
+  const { meter, output, stopping, launch, log } = context;
+  const watchdog = new Watchdog((error) =>
+    log.sparingly('warn', 'watchdog', `The command may outlive the agent: ${messageOf(error)}`),
   );
-  await once(child, 'spawn');
-  const abandon = new AbortController();
-  const signal = (name: NodeJS.Signals): void => {
-    if (child.exitCode === null && child.signalCode === null) signalTree(child.pid as number, name);
-  };
-  let isPutting = false;
-  let cancelKill: (() => void) | undefined;
-  const kill = (): void => {
-    signal('SIGKILL');
-    // A daemon that the command left behind may hold the pipe open for ever.
-    if (isPutting) cancelKill = afterPatience(EXIT_GRACE_MS, kill);
-    else abandon.abort();
-  };
-  const terminate = (): void => {
-    signal('SIGTERM');
-    cancelKill = afterPatience(EXIT_GRACE_MS, kill);
-  };
-  if (stopping.aborted) terminate();
-  stopping.addEventListener('abort', terminate);
   try {
-    if (child.stderr) logLines(child.stderr, transcoder(), context).catch(() => {});
-    const stdout = addAbortSignal(abandon.signal, child.stdout as Readable);
-    for await (const batch of outputLines(stdout, transcoder(), () => meter.counter(SPLIT_COUNTER).add())) {
-      isPutting = true;
-      meter.enter('working');
-      await output.put(batch);
-      meter.enter('starved');
-      isPutting = false;
+    const stdio: StdioOptions = ['pipe', 'pipe', logStdErr ? 'pipe' : 'ignore'];
+    const child = spawn(program, args, { stdio, env: launch.env, detached: true });
+    if (child.pid) watchdog.watch(child.pid);
+    const exited = new Promise<string>((resolve) =>
+      child.on('exit', (code, signal) => resolve(signal ?? `status ${code}`)),
+    );
+    await once(child, 'spawn');
+    const abandon = new AbortController();
+    let isPutting = false;
+    let cancelGivingUp: (() => void) | undefined;
+    const giveUp = (): void => {
+      child.kill('SIGKILL');
+      // A daemon that the command left behind may hold the pipe open for ever.
+      if (isPutting) cancelGivingUp = afterPatience(EXIT_GRACE_MS, giveUp);
+      else abandon.abort();
+    };
+    const terminate = (): void => {
+      watchdog.endCommand();
+      cancelGivingUp ??= afterPatience(EXIT_GRACE_MS, giveUp);
+    };
+    if (stopping.aborted) terminate();
+    stopping.addEventListener('abort', terminate);
+    try {
+      if (child.stderr) logLines(child.stderr, transcoder(), context).catch(() => {});
+      const stdout = addAbortSignal(abandon.signal, child.stdout as Readable);
+      for await (const batch of outputLines(stdout, transcoder(), () => meter.counter(SPLIT_COUNTER).add())) {
+        isPutting = true;
+        meter.enter('working');
+        await output.put(batch);
+        meter.enter('starved');
+        isPutting = false;
+      }
+    } catch (error) {
+      terminate();
+      if (!abandon.signal.aborted) throw error;
+    } finally {
+      await exited;
+      cancelGivingUp?.();
+      stopping.removeEventListener('abort', terminate);
     }
-  } catch (error) {
-    signal('SIGKILL');
-    if (!abandon.signal.aborted) throw error;
+    return await exited;
   } finally {
-    await exited;
-    cancelKill?.();
-    stopping.removeEventListener('abort', terminate);
+    watchdog.dismiss();
   }
-  return exited;
 }
 
 export default defineSource({
@@ -94,6 +96,12 @@ export default defineSource({
     charset: charsetSetting('charset', { default: 'UTF-8', doc: 'The encoding of its output; events are UTF-8.' }),
     batchSize: readBatchSizeSetting(20),
     unused: setting.ignored(['batchTimeout'], 'Lines are put as soon as they are read.'),
+  },
+  check({ command, shell }, scope) {
+    const [, name, value] = (!shell && ASSIGNMENT.exec(command)) || [];
+    if (!name) return;
+    scope.hideFromLogs(value);
+    scope.warn('command', `starts with ${name}..., which only a shell understands. Set shell = /bin/sh -c.`);
   },
   async create({ command, shell, restart, restartMs, logStdErr, charset }, context) {
     const { log, stopping } = context;

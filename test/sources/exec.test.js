@@ -1,0 +1,96 @@
+import assert from 'node:assert/strict';
+import * as fs from 'node:fs';
+import { describe, test } from 'node:test';
+import { oneFlow, Site, until } from '../support/agent.js';
+
+const flow = (site, command, settings) =>
+  oneFlow({ type: 'exec', shell: '/bin/sh -c', command, ...settings }, { type: 'memory' }, site.fileRoll());
+
+const isRunning = (pid) => fs.existsSync(`/proc/${pid}/cwd`);
+
+/** Each prints its id: the shell, a part of a pipeline, one that ignores SIGTERM, and one each in a new group and session. */
+const FAMILY = `echo $$
+sleeper='echo $$; exec sleep 600'
+sh -c "trap '' TERM; $sleeper" &
+(timeout 600 sh -c "$sleeper" &)
+setsid sh -c "$sleeper" &
+sh -c "$sleeper" | cat`;
+
+async function familyOf(t, site) {
+  const pids = (await site.awaitLines(5)).slice(0, 5);
+  t.after(() => pids.filter(isRunning).map((pid) => process.kill(Number(pid), 'SIGKILL')));
+  assert.ok(pids.every(isRunning));
+  return pids;
+}
+
+describe("exec's command and all that it started end", { concurrency: 4, skip: process.platform !== 'linux' }, () => {
+  const endings = {
+    'at shutdown': (agent) => agent.stop(),
+    'when the agent is killed': (agent) => agent.kill(),
+    "when the agent's whole group is killed": (agent) => process.kill(-agent.process.pid, 'SIGKILL'),
+  };
+  for (const [name, end] of Object.entries(endings)) {
+    test(name, async (t) => {
+      const site = new Site(t);
+      const agent = await site.start(flow(site, `. ${site.write('family.sh', FAMILY)}`), { wrapper: ['setsid'] });
+      const pids = await familyOf(t, site);
+      await end(agent);
+      await until(() => !pids.some(isRunning));
+    });
+  }
+
+  test("when the source's thread dies", async (t) => {
+    const site = new Site(t);
+    const plugin = site.write(
+      'fatal.mjs',
+      `import { existsSync, rmSync } from 'node:fs';
+       import { defineInterceptor } from 'millrace/plugin';
+       const sign = ${JSON.stringify(site.path('die'))};
+       export default defineInterceptor({ type: 'fatal', summary: '', settings: {}, create() {
+         setInterval(() => existsSync(sign) && (rmSync(sign), process.exit(3)), 10);
+         return { intercept: (batch) => batch };
+       } });`,
+    );
+    const settings = { interceptors: 'i', 'interceptors.i.type': plugin };
+    await site.start(flow(site, `. ${site.write('family.sh', FAMILY)}`, settings));
+    const pids = await familyOf(t, site);
+    site.write('die', '');
+    await until(() => !pids.some(isRunning));
+    await site.awaitLines(10);
+  });
+});
+
+describe("exec's variables", { concurrency: 2 }, () => {
+  test("a shell's are the shell's, and the config's are filled in", async (t) => {
+    const site = new Site(t);
+    const expected = {
+      'for USER in ann bob; do printf ${USER}; done; echo': 'annbob',
+      'X=set; echo ${X:-y} ${#X} ${X%t} ${NONE:-y}': 'set 3 se y',
+      'set -- one; echo ${1} ${2:-two}': 'one two',
+      'echo a | while read LINE; do sh -c "echo ${LINE}"; done': 'a',
+      "sh -c 'for LINE in b; do echo ${LINE}; done'": 'b',
+      'cd /; echo ${PWD}': '/',
+      'echo "${ODD}"': 'a"; echo b',
+      "echo 'HOST=${HOST}' ${HOST} ${env:HOST} ${NONE:-${sys:p}} ${a1.word} $${HOST}": 'HOST=h h h q w h',
+    };
+    const config = { ...flow(site, Object.keys(expected).join('; ')), word: 'w' };
+    const env = { USER: 'agent', X: 'outer', LINE: 'outer', HOST: 'h', ODD: 'a"; echo b', PWD: site.dir };
+    const agent = await site.start(config, { env, args: ['-Dp=q'] });
+    assert.deepEqual(await site.awaitLines(8), Object.values(expected));
+    assert.doesNotMatch(agent.log, /WARN/);
+  });
+
+  test('a variable may hold the whole script, or stand in that of another interpreter', async (t) => {
+    const site = new Site(t);
+    const config = {
+      ...flow(site, '${SCRIPT}'),
+      sources: 'r1 r2',
+      'sources.r2.type': 'exec',
+      'sources.r2.channels': 'c1',
+      'sources.r2.shell': `${process.execPath} -p`,
+      'sources.r2.command': '"${WORD}"',
+    };
+    await site.start(config, { env: { SCRIPT: 'echo a | tr a b', WORD: 'c' } });
+    assert.deepEqual((await site.awaitLines(2)).sort(), ['b', 'c']);
+  });
+});
