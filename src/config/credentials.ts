@@ -1,7 +1,7 @@
 // Recognises credentials that no setting declares: by the name they go under, or by their place in a command or a URL.
 
 const SECRET_NAME =
-  /(pass(word|wd|phrase)|(^|[._-]|ssh)pass|[._-]pwd|secret|token|credentials?|(api|access|secret|private)[._-]?key|(^|[._-])(auth(orization)?|sig(nature)?|cookie))$/i;
+  /(pass(word|wd|phrase)|(^|[._-]|ssh)pass|[._-]pwd|secret|token|credentials?|(api|access|secret|private)[._-]?key|(^|[._-])(authorization|sig(nature)?|cookie))$/i;
 
 /** For a key, a variable, an option or a parameter: `db.password`, `PGPASSWORD`, `--api-key`, `access_token`. */
 export const isSecretName = (name: string): boolean => SECRET_NAME.test(name) || /^[pP]wd$/.test(name);

@@ -26,8 +26,10 @@ export function hideCredentials(agent: Scope): void {
       ...credentialsOf(entry).flatMap((secret) => [secret, ...variablesIn(secret, reading, () => true)]),
       ...variablesIn(entry.value, reading, isSecretName),
     ]);
-  for (const secret of secrets) agent.hideFromLogs(secret);
-  for (const [name, value] of properties) if (value && isSecretName(name)) agent.hideFromLogs(value);
+  const defined = properties.flatMap(([name, value]) => (isSecretName(name) && value) || []);
+  // As in `useToken = true`.
+  const isSwitch = (value: string): boolean => /^(true|false)$/i.test(value);
+  for (const secret of [...secrets, ...defined]) if (!isSwitch(secret)) agent.hideFromLogs(secret);
 }
 
 function isInSecret(entry: Entry, { text }: UnsetPlaceholder, { secrets }: Reading): boolean {
