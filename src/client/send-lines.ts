@@ -1,18 +1,17 @@
-import { UserError } from '../errors.ts';
+import { codeOf, messageOf, UserError } from '../errors.ts';
 import type { Batch } from '../event/batch.ts';
-import { bomLength, LineSplitter, MAX_LINE_BYTES } from '../event/lines.ts';
+import { LineSplitter, MAX_LINE_BYTES } from '../event/lines.ts';
 import { LineJoiner } from '../io/stream-lines.ts';
+import { textOf } from './input-text.ts';
 import { DeliveryError, type RpcClient } from './rpc-client.ts';
 
 /** Each batch is valid until the next is asked for. */
 async function* linesOf(input: AsyncIterable<Buffer>): AsyncGenerator<Batch> {
   const joiner = new LineJoiner();
   const splitter = new LineSplitter();
-  let isAtStart = true;
   function* split(bytes: Buffer, isLast: boolean): Generator<Batch, number> {
-    const lines = splitter.next(bytes, isAtStart ? bomLength(bytes) : 0, isLast);
+    const lines = splitter.next(bytes, 0, isLast);
     if (!lines) return 0;
-    isAtStart = false;
     yield splitter.withoutCarriageReturns(lines.batch);
     return lines.endOf(lines.batch.count);
   }
@@ -32,11 +31,14 @@ export async function sendLines(
 ): Promise<void> {
   let sent = 0;
   try {
-    for await (const batch of linesOf(input)) {
+    for await (const batch of linesOf(textOf(input))) {
       await client.appendBatch(batch.withHeaders({ ...batch.headers, shared }));
       sent += batch.count;
     }
   } catch (error) {
+    if (codeOf(error)?.startsWith('Z_')) {
+      throw new UserError(`Stopped after ${sent} line(s) of ${name}, which is not valid gzip: ${messageOf(error)}`);
+    }
     if (!(error instanceof DeliveryError)) throw error;
     throw new UserError(`Stopped after ${sent + error.accepted} line(s) of ${name}: ${error.message}`);
   }

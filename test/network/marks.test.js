@@ -2,8 +2,8 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { deflateSync, gzipSync } from 'node:zlib';
-import { asText, numbered, Site, until } from '../support/agent.js';
-import { client, datagramSender, exchange, jsonOf, listening, post, withHeaders } from './support.js';
+import { asText, flumeNg, numbered, Site, until } from '../support/agent.js';
+import { client, datagramSender, exchange, HOST, jsonOf, listening, post, withHeaders } from './support.js';
 
 const utf16 = (text) => Buffer.from(`\ufeff${text}`, 'utf16le');
 function utf32(text) {
@@ -41,6 +41,19 @@ for (const [type, prefix] of [
     assert.deepEqual(site.lines(), [...FORMS.flatMap(() => [TEXT, 'last']), ...many]);
   });
 }
+
+test('avro-client believes the mark at the start of its input, and fails on damaged gzip', async (t) => {
+  const { site, port, agent } = await listening(t, { type: 'avro' });
+  const send = (...args) => flumeNg(['avro-client', '-H', HOST, '-p', String(port), ...args]);
+  for (const [index, form] of FORMS.entries()) site.drop(`in/${index}`, form(`${TEXT}\r\n`));
+  site.drop('in/empty', '');
+  assert.equal(send('--dirname', site.path('in')).status, 0);
+  const { status, output } = send('-F', site.write('cut.gz', gzipSync('cut').subarray(0, -1)));
+  assert.equal(status, 1);
+  assert.match(output, /after 0 line.* not valid gzip/);
+  await agent.stop();
+  assert.deepEqual(site.lines(), Array(FORMS.length).fill(TEXT));
+});
 
 test('netcat keeps a line that is cut off as a dead letter, and does not answer it', async (t) => {
   const { site, port, agent } = await listening(t, { type: 'netcat' });

@@ -1,0 +1,34 @@
+// An input as UTF-8. Its first bytes are believed if they are gzip's magic number or a byte order mark.
+import { pipeline } from 'node:stream';
+import { createGunzip } from 'node:zlib';
+import { NO_BYTES } from '../../native-free/bytes.ts';
+import { byteOrderMarkOf, isGzip, isPartOfMark } from '../../native-free/marks.ts';
+import { transcodersFrom } from '../io/transcoder.ts';
+
+/** The input is divided where enough has come to tell its mark. */
+async function opened(input: AsyncIterable<Buffer>): Promise<{ opening: Buffer; rest: AsyncIterable<Buffer> }> {
+  const chunks = input[Symbol.asyncIterator]();
+  let opening = NO_BYTES;
+  while (isPartOfMark(opening)) {
+    const { done, value } = await chunks.next();
+    if (done) break;
+    opening = Buffer.concat([opening, value]);
+  }
+  return { opening, rest: { [Symbol.asyncIterator]: () => chunks } };
+}
+
+async function* joined(opening: Buffer, rest: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  yield opening;
+  yield* rest;
+}
+
+/** Throws zlib's error if gzip is damaged or cut off. */
+export async function* textOf(input: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  let { opening, rest } = await opened(input);
+  // A failure of the pipeline reaches whoever reads its last stream.
+  if (isGzip(opening)) ({ opening, rest } = await opened(pipeline(joined(opening, rest), createGunzip(), () => {})));
+  const mark = byteOrderMarkOf(opening);
+  if (!mark) return yield* joined(opening, rest);
+  const transcode = (await transcodersFrom(mark.charset))();
+  for await (const chunk of joined(opening.subarray(mark.bytes.length), rest)) yield transcode(chunk);
+}
