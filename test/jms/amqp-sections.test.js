@@ -8,6 +8,7 @@ import { FakeAmqpQueue } from '../support/fakes/amqp.js';
 
 const { types } = rhea;
 const [DATA, SEQUENCE, VALUE] = [0x75, 0x76, 0x77];
+const LARGE = Buffer.from('8000000000000001', 'hex');
 
 function section(descriptor, value) {
   const writer = new types.Writer();
@@ -49,6 +50,10 @@ it('knows every section by its name as well as its code', async (t) => {
     [section(0x74, new Map([['__proto__', 'p']])), section(VALUE, new Map([['__proto__', [{ a: 1 }]]]))],
     [section(0x74, { body: 'none' })],
     [section(VALUE, null)],
+    [
+      section(0x74, { signed: types.wrap_long(LARGE), unsigned: types.wrap_ulong(LARGE), bytes: LARGE, list: [1, 2] }),
+      section(VALUE, { id: types.wrap_long(LARGE), ratio: types.wrap_double(Number.NaN) }),
+    ],
   ]);
   assert.deepEqual(events, [
     '{} text',
@@ -60,6 +65,7 @@ it('knows every section by its name as well as its code', async (t) => {
     '{__proto__=p} {"__proto__":[{"a":1}]}',
     '{body=none} ',
     '{} ',
+    '{signed=-9223372036854775807, unsigned=9223372036854775809, bytes=8000000000000001, list=[1,2]} {"id":-9223372036854775807,"ratio":"NaN"}',
   ]);
   assert.equal(undecoded, undefined);
 });
@@ -74,6 +80,7 @@ it('keeps all the bytes of a message that it does not understand, says why, and 
     [/amqp:data:binary of the wrong type/, section(DATA, ['a'])],
     [/amqp:application-properties:map of the wrong type/, section(0x74, 'a'), section(VALUE, 'text')],
     [/is cut short/, section(VALUE, 'some text').subarray(0, -2)],
+    [/not valid UTF-8/, Buffer.from([0, 0x53, VALUE, 0xa1, 1, 0xe9])],
     [/typecode: ff/, Buffer.from([0, 0x53, VALUE, 0xff])],
   ];
   const messages = cases.map(([, ...sections]) => sections);

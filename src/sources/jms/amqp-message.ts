@@ -1,4 +1,5 @@
 // The sections of an AMQP 1.0 message, as JMS content. The library's own decoder skips those that it does not know.
+import { stringify } from 'lossless-json';
 import rhea, { type Typed } from 'rhea';
 import type { Reader } from 'rhea/typings/types.js';
 import type { Headers } from '../../event/batch.ts';
@@ -23,6 +24,8 @@ const SECTIONS = [
   'amqp:footer:map',
 ];
 const FIRST_CODE = 0x70;
+const [ULONG, LONG] = [0x80, 0x81];
+const REPLACEMENT = '\ufffd';
 
 export type Content = Omit<Message, 'acknowledge'>;
 
@@ -42,14 +45,19 @@ function entriesOf({ value: items }: Typed): [string, unknown][] {
 
 function plain(typed: Typed): unknown {
   if (types.is_map(typed)) return Object.fromEntries(entriesOf(typed));
-  return Array.isArray(typed.value) ? typed.value.map(plain) : typed.value;
+  const { type, value } = typed;
+  // The library gives a number beyond 2^53 as its eight bytes.
+  if (Buffer.isBuffer(value) && type.typecode === LONG) return value.readBigInt64BE();
+  if (Buffer.isBuffer(value) && type.typecode === ULONG) return value.readBigUInt64BE();
+  // JSON has no NaN and no infinity.
+  if (typeof value === 'number' && !Number.isFinite(value)) return String(value);
+  return Array.isArray(value) ? value.map(plain) : value;
 }
 
-/** The library gives a number beyond 2^53 as its eight bytes, and JMS has no binary properties. */
 function textOf(value: unknown): string {
   if (value instanceof Date) return String(value.getTime());
-  if (Buffer.isBuffer(value)) return value.length === 8 ? String(value.readBigInt64BE()) : value.toString('hex');
-  return String(value);
+  if (Buffer.isBuffer(value)) return value.toString('hex');
+  return typeof value === 'object' ? (stringify(value) as string) : String(value);
 }
 
 /** Maps and lists, which Flume would drop, become JSON. It throws the reason if any of the content would be left out. */
@@ -74,5 +82,7 @@ export function decodeMessage(bytes: Buffer): Content {
   }
   const value = parts.length > 1 ? (kind === DATA ? Buffer.concat(parts as Buffer[]) : parts) : (parts[0] ?? '');
   if (Buffer.isBuffer(value)) return { headers, body: value, isText: false };
-  return { headers, body: typeof value === 'string' ? value : JSON.stringify(value), isText: true };
+  const body = typeof value === 'string' ? value : (stringify(value) as string);
+  if (body.includes(REPLACEMENT) && !bytes.includes(REPLACEMENT)) throw new Error('its text is not valid UTF-8');
+  return { headers, body, isText: true };
 }

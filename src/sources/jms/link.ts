@@ -42,8 +42,8 @@ export interface Message {
 export interface LinkListener {
   subscribed(): void;
   received(message: Message): void;
-  /** The message was handed back to the broker as one that can never be consumed. */
-  refused(id: string, reason: string): void;
+  /** The message is about to be handed back as one that can never be consumed. `unkept` is what the broker will forget. */
+  refused(id: string, reason: string, unkept: Headers | undefined): void;
   /** The next message's body is all of its bytes, as they came. */
   undecoded(reason: string): void;
 }

@@ -1,5 +1,6 @@
 import type { Socket } from 'node:net';
 import type { ConnectionOptions } from 'node:tls';
+import { NO_BYTES } from '../../../native-free/bytes.ts';
 import { Doorbell } from '../../../native-free/doorbell.ts';
 import { afterPatience } from '../../../native-free/patience.ts';
 import type { Source, SourceContext } from '../../component/source.ts';
@@ -69,7 +70,7 @@ export class Receiver implements Source {
 
   /** Resolves to the reason why the connection ended. */
   async #connect(endpoint: Endpoint): Promise<string> {
-    const { log, meter } = this.#context;
+    const { log, meter, deadLetter } = this.#context;
     const { subscription, tls } = this.#options;
     const { subscribe } = await (endpoint.protocol === 'stomp' ? import('./stomp.ts') : import('./amqp.ts'));
     const socket = openSocket(endpoint, tls);
@@ -88,7 +89,8 @@ export class Receiver implements Source {
         received: (message) => {
           if (this.#inbox.push(message) === 1) this.#arrival.ring();
         },
-        refused(id, reason) {
+        refused(id, reason, unkept) {
+          if (unkept) deadLetter([{ event: { headers: unkept, body: NO_BYTES }, reason }]);
           meter.counter('MessageRefusedCount').add();
           log.sparingly(
             'error',
@@ -116,6 +118,8 @@ export class Receiver implements Source {
       this.#inbox = [];
       if (messages.length > 0) await this.#put(messages);
     }
+    // What came during the last put would not be sent again.
+    if (!this.#isKept && this.#inbox.length > 0) await this.#put(this.#inbox.splice(0));
   }
 
   async #put(messages: readonly Message[]): Promise<void> {

@@ -114,14 +114,15 @@ export const subscribe: Protocol = (socket, subscription, listener) => {
   const message = (frame: Frame): void => {
     subscribed();
     const isText = !frame.headers.has('content-length');
-    if (isText && frame.body.length === 0) {
-      send(answer('NACK', frame));
-      const reason = 'it has no body: over STOMP an object, map or stream message arrives as an empty text message';
-      listener.refused(String(frame.headers.get('message-id')), reason);
-      return;
-    }
     const headers: Headers = Object.create(null);
     for (const [key, value] of frame.headers) if (!FRAME_HEADERS.get(key)?.test(value)) headers[key] = value;
+    if (isText && frame.body.length === 0) {
+      const reason = 'it has no body: over STOMP an object, map or stream message arrives as an empty text message';
+      const isKept = frame.headers.get('persistent') === 'true' && (!isTopic || durableName !== undefined);
+      listener.refused(String(frame.headers.get('message-id')), reason, isKept ? undefined : headers);
+      send(answer('NACK', frame));
+      return;
+    }
     const body = isText ? fromJavaUtf8(frame.body) : frame.body;
     unacknowledgedBytes += body.length;
     if (unacknowledgedBytes > WINDOW_BYTES) socket.pause();

@@ -2,7 +2,7 @@ import java.nio.file.*;
 import javax.jms.*;
 import org.apache.activemq.ActiveMQConnectionFactory;
 
-/** Send URL queue|topic NAME (kinds | dead | file PATH | lines FROM TO) */
+/** Send URL queue|topic NAME (kinds | fleeting | dead | file PATH | lines FROM TO) */
 public class Send {
   public static void main(String[] args) throws Exception {
     Connection connection = new ActiveMQConnectionFactory(args[0]).createConnection();
@@ -12,7 +12,13 @@ public class Send {
     MessageProducer producer = session.createProducer(destination);
     producer.setDisableMessageTimestamp(true);
     if (args[3].equals("kinds")) sendKinds(session, producer);
-    else if (args[3].equals("dead")) {
+    else if (args[3].equals("fleeting")) {
+      producer.setDeliveryMode(DeliveryMode.NON_PERSISTENT);
+      Message empty = session.createTextMessage("");
+      empty.setStringProperty("all", "there is");
+      producer.send(empty);
+      producer.send(session.createTextMessage("next"));
+    } else if (args[3].equals("dead")) {
       MessageConsumer consumer = session.createConsumer(destination);
       System.out.println(((MapMessage) consumer.receive(60_000)).getString("kept"));
       System.out.println(consumer.receive(60_000) instanceof ObjectMessage);

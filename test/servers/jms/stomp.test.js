@@ -40,6 +40,17 @@ it('turns properties into headers, and leaves what STOMP cannot carry to the dea
   assert.equal(await java('queue', 'ActiveMQ.DLQ', 'dead'), 'whole\ntrue\n');
 });
 
+it('keeps the properties of a refused message that the broker will not keep', async (t) => {
+  const site = new Site(t);
+  await java('queue', 'fleeting', 'fleeting');
+  await site.start(oneFlow(sourceFor(site, 'fleeting'), MEMORY, site.fileRoll()));
+  assert.deepEqual(await site.awaitLines(1), ['next']);
+  assert.deepEqual(
+    site.deadLetters().map(({ headers }) => headers),
+    [{ all: 'there is' }],
+  );
+});
+
 it('gives text in UTF-8, which Java stores otherwise', async (t) => {
   const site = new Site(t);
   const lines = ['😀 and \0 𝄞', 'ü☃'];
