@@ -140,8 +140,17 @@ test('a line may hold a NUL, and a message that ends in NUL may have several lin
   assert.deepEqual(bodies(`${counted('<1>a\0b\0')}${counted('<1>c')}\0<1>d\0`), ['<1>a\0b', '<1>c', '<1>d']);
 });
 
-test('a number is a length only if a whole priority follows it', () => {
-  for (const line of ['40 <1 ms replies', '12 <3', '9 <1234> x', '7 <> x', '0 <1> x']) {
+test('a number is a length only if a message follows it', () => {
+  for (const line of [
+    '40 <1 ms replies',
+    '12 <3',
+    '9 <1234> x',
+    '7 <> x',
+    '0 <1> x',
+    '40 <1> ms replies',
+    '40 <1>',
+    '2 <100>x',
+  ]) {
     for (const sizes of [[1], [Infinity]]) {
       assert.deepEqual(summary(decode(`${line}\n${'<13>1 - h sound\n'.repeat(3)}`, { sizes })), [
         ['Invalid', line],

@@ -14,10 +14,11 @@ export interface MessageTarget {
 }
 
 const [NUL, ZERO, SPACE, LESS, GREATER] = Buffer.from('\x000 <>');
+const [SMALL_A, SMALL_Z] = Buffer.from('az');
 const MAX_LENGTH_DIGITS = 9;
 const MAX_PRIORITY_DIGITS = 3;
-/** A length, a blank and a priority. */
-const MAX_PREFIX_BYTES = MAX_LENGTH_DIGITS + MAX_PRIORITY_DIGITS + 3;
+/** A length, a blank, a priority and two bytes more. */
+const MAX_PREFIX_BYTES = MAX_LENGTH_DIGITS + MAX_PRIORITY_DIGITS + 5;
 const UNDECIDED = -1;
 const RETAINED_BYTES = 4096;
 
@@ -31,15 +32,31 @@ function endOfPriority(bytes: Buffer, start: number): number {
   return at > start + 1 && bytes[at] === GREATER ? at + 1 : start;
 }
 
-/** Where the length that stands at `start` ends, with its blank. A number is a length only if a priority follows it. */
+function numberIn(bytes: Buffer, start: number, end: number): number {
+  let number = 0;
+  for (let at = start; at < end; at++) number = number * 10 + bytes[at] - ZERO;
+  return number;
+}
+
+/**
+ * Where the length that stands at `start` ends, with its blank. A number is a length only if it covers a priority
+ * that follows it, and the line neither ends there nor goes on as a sentence, such as `40 <1> ms replies`.
+ */
 function endOfLength(bytes: Buffer, start: number): number {
   let at = start;
   while (at < bytes.length && at - start < MAX_LENGTH_DIGITS && isDigit(bytes[at])) at++;
   if (at === bytes.length) return UNDECIDED;
   if (at === start || bytes[at++] !== SPACE || bytes[start] === ZERO) return start;
-  const priorityEnd = endOfPriority(bytes, at);
-  if (priorityEnd === UNDECIDED) return UNDECIDED;
-  return priorityEnd > at ? at : start;
+  const textStart = endOfPriority(bytes, at);
+  if (textStart === UNDECIDED) return UNDECIDED;
+  if (textStart === at) return start;
+  if (bytes[textStart] > SPACE && at - start > 2) return at;
+  const textBytes = at + numberIn(bytes, start, at - 1) - textStart;
+  if (textBytes < 2) return textBytes < 0 ? start : at;
+  if (bytes[textStart] === LINE_FEED) return start;
+  if (textStart + 2 > bytes.length) return UNDECIDED;
+  const next = bytes[textStart + 1];
+  return bytes[textStart] === SPACE && next >= SMALL_A && next <= SMALL_Z ? start : at;
 }
 
 /** True also if too few bytes follow to tell. */
@@ -163,7 +180,7 @@ export class SyslogFramer {
   /** If a length stands at `start`, notes it and returns where its message starts; otherwise returns `start`. */
   #readLength(bytes: Buffer, start: number): number {
     const end = endOfLength(bytes, start);
-    for (let at = start; at < end - 1; at++) this.#counted = this.#counted * 10 + bytes[at] - ZERO;
+    this.#counted = numberIn(bytes, start, end - 1);
     return end;
   }
 

@@ -86,7 +86,7 @@ export class SyslogHeader {
   /** Reading may run past `end`; what it finds there is void, because the host must end before it. */
   #readUsual(bytes: Buffer, start: number, end: number): boolean {
     let at = start;
-    if (bytes[at] === DASH) {
+    if (bytes[at] === DASH && this.version !== NONE) {
       this.timeMs = Number.NaN;
       at++;
     } else {
@@ -118,7 +118,7 @@ export class SyslogHeader {
 
   #readUnusual(bytes: Buffer, from: number, end: number): boolean {
     const start = startsWith(bytes, UTF_8_MARK, from) ? from + UTF_8_MARK.length : from;
-    const text = bytes.toString('latin1', start, Math.min(end, start + MAX_UNUSUAL_BYTES));
+    const text = bytes.toString('latin1', start, Math.min(end, start + MAX_UNUSUAL_BYTES)).replaceAll('\t', ' ');
     const header = readUnusualHeader(text, this.version !== NONE, { utc: this.#utc, unzoned: this.#unzoned });
     if (!header) return false;
     this.timeMs = header.timeMs;

@@ -38,7 +38,7 @@ const TIME = new RegExp(
 const LAST_YEAR = new RegExp(`^ (${YEAR})(?=[ :])( +${NAME} +(?:${TAG}|[:%]))?`);
 const MNEMONIC = /%[A-Z][\w-]*-\d-\w+/;
 /** Meraki's. */
-const EPOCH_TIME = /^\d{10}(\.\d+)?(?= )/;
+const EPOCH_TIME = /^\d{10}(?:\d{3}){0,3}(\.\d+)?(?= (\d+ )?)/;
 
 const NEXT_WORD = new RegExp(`^(:? *)(?:([^ ]+)( +)(?=(${TAG}|[:%])?))?`);
 const PLAIN_HOST = new RegExp(`^${NAME}$`);
@@ -83,7 +83,7 @@ function timeOf(date: readonly number[], clock: string, zone: string | undefined
   return second > 60 ? Number.NaN : startMs + second * 1000;
 }
 
-function readDated(text: string, calendars: Calendars): UnusualHeader | undefined {
+function readDated(text: string, hasVersion: boolean, calendars: Calendars): UnusualHeader | undefined {
   const match = TIME.exec(text);
   if (!match?.groups) return undefined;
   const { prefix, origin, monthName, dayOfName, month, day, joint, clock, fraction = '', offset, zone } = match.groups;
@@ -100,11 +100,11 @@ function readDated(text: string, calendars: Calendars): UnusualHeader | undefine
   const timeMs = timeOf(date, clock, offset?.trim() ?? zone, calendars) + Number(fraction.padEnd(3, '0').slice(0, 3));
   if (Number.isNaN(timeMs)) return undefined;
   if (!origin) {
-    const header = withHost(text, timeEnd, timeMs, joint !== ' ');
+    const header = withHost(text, timeEnd, timeMs, hasVersion || joint !== ' ');
     return prefix ? { ...header, bodyStart: undefined } : header;
   }
   // In any other message the word is a tag, and the time is part of the text.
-  if (!MNEMONIC.test(text)) return undefined;
+  if (!MNEMONIC.test(text) && !(/^\d+:/.test(prefix) && text[timeEnd] === ':')) return undefined;
   const hostStart = text.indexOf(origin, /^ *(\d*: ?)?/.exec(text)?.[0].length);
   return { timeMs, hostStart, hostEnd: hostStart + origin.length, bodyStart: undefined };
 }
@@ -135,6 +135,8 @@ function readPairs(text: string, calendars: Calendars): UnusualHeader | undefine
 export function readUnusualHeader(text: string, hasVersion: boolean, calendars: Calendars): UnusualHeader | undefined {
   if (FIRST_PAIR.test(text)) return readPairs(text, calendars);
   const epoch = EPOCH_TIME.exec(text);
-  if (!epoch) return readDated(text, calendars);
-  return hasVersion || epoch[1] ? withHost(text, epoch[0].length, epochMsOfText(epoch[0]), true) : undefined;
+  if (!epoch) return readDated(text, hasVersion, calendars);
+  const [time, fraction, nextNumber] = epoch;
+  const timeMs = epochMsOfText(time);
+  return (hasVersion || fraction) && timeMs ? withHost(text, time.length, timeMs, !nextNumber) : undefined;
 }
