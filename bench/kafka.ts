@@ -41,7 +41,7 @@ async function surveyOn(brokers: string): Promise<void> {
     const described = (await cluster.describe([topic])).get(topic);
     let records = 0;
     for (const partition of described?.leaders.keys() ?? []) {
-      const topics = [{ topic, partitions: [{ partition, timestamp }] }];
+      const topics = [{ topic, partitions: [{ partition, leaderEpoch: -1, timestamp }] }];
       const leader = cluster.connection(cluster.leaderOf({ topic, partition }, described), 'query');
       const response = await leader.request(ListOffsets, { replicaId: -1, readCommitted: false, topics });
       records += Math.max(0, response.topics[0].partitions[0].offset);

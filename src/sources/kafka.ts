@@ -55,7 +55,7 @@ export default defineSource({
       return context.output.put(batch.withDefault('partition', String(position.partition)), {
         cursorAfter(count) {
           const offset = count < batch.count ? chunk.offsets.values[count] : chunk.nextOffset;
-          return { key: nameOf(position), value: [offset, consumer.runId] as Bookmark };
+          return { key: nameOf(position), value: [offset, consumer.runId, position.epochBefore(offset)] as Bookmark };
         },
         onSafe: ({ value: [offset] }) => consumer.markSafe(position, offset),
       });

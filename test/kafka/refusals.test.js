@@ -10,6 +10,7 @@ import { RecordReader } from '#src/protocols/kafka/record-reader.js';
 
 const SETTINGS = { compression: 'none', batchBytes: 1 << 16, maxRequestBytes: 1 << 20, metadataAgeMs: 60_000 };
 const LEADER = { host: 'broker', port: 9092 };
+const ABSENT = { error: Code.UNKNOWN_TOPIC_OR_PARTITION, leaders: [] };
 const bodiesOf = (events) => events.map(({ body }) => String(Buffer.from(body)));
 
 /** `judge(records, topic)` gives the broker's error code for one record batch. */
@@ -26,7 +27,8 @@ async function producerFor(judge, shape = {}) {
     topics: await Promise.all(topics.map(({ topic, partitions }) => store(topic, partitions[0]))),
   });
   const cluster = {
-    describe: async (names) => new Map(names.map((name) => [name, { error: 0, leaders: [0] }])),
+    describe: async (names) =>
+      new Map(names.map((name) => [name, name === 'absent' ? ABSENT : { error: 0, leaders: [0] }])),
     leaderOf: () => LEADER,
     connection: () => ({ request }),
   };
@@ -107,4 +109,31 @@ it('gives up an event that names an internal topic, and keeps all if the config 
     dead: [],
     failure: Code.INVALID_TOPIC_EXCEPTION,
   });
+});
+
+/** Tries for a minute, as the runner would, and returns the dead letters and what is still waiting. */
+async function afterAMinute(t, topics, judge, shape) {
+  const { producer } = await producerFor(judge, shape);
+  let take = new Take([batchOf(topics.map((topic) => ({ headers: { topic }, body: topic })))]);
+  for (let seconds = 0; seconds < 60; seconds += 5) {
+    if (
+      await producer.send(take).then(
+        () => true,
+        () => false,
+      )
+    )
+      return { dead: bodiesOf(take.deadLetters.map(({ event }) => event)) };
+    take = take.remainder();
+    t.mock.timers.tick(5000);
+  }
+  return { waiting: take.count };
+}
+
+it('gives up in time on a topic that only a header names, unless the user may write nowhere', async (t) => {
+  t.mock.timers.enable({ apis: ['Date'], now: 1e12 });
+  const onlyLogs = (_, topic) => (topic === 'logs' ? 0 : Code.TOPIC_AUTHORIZATION_FAILED);
+  assert.deepEqual(await afterAMinute(t, ['absent'], () => 0), { dead: ['absent'] });
+  assert.deepEqual(await afterAMinute(t, ['absent'], () => 0, { topic: 'absent' }), { waiting: 1 });
+  assert.deepEqual(await afterAMinute(t, ['logs', 'secret'], onlyLogs), { dead: ['secret'] });
+  assert.deepEqual(await afterAMinute(t, ['a', 'b'], onlyLogs), { waiting: 2 });
 });

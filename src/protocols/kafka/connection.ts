@@ -93,6 +93,13 @@ export class Connection {
     return this.#exchange(api, request, this.#settings.requestTimeoutMs + heldMs);
   }
 
+  async serves({ key, versions: [oldest, newest] }: Api<unknown, unknown>): Promise<boolean> {
+    await this.#ready;
+    if (this.failure) throw this.failure;
+    const served = this.#versions?.get(key);
+    return served !== undefined && served.oldest <= newest && served.newest >= oldest;
+  }
+
   close(cause = 'the client has stopped'): void {
     if (this.failure) return;
     const hint = this.#versions || this.#socket.bytesWritten === 0 || !/closed|not Kafka/.test(cause) ? '' : HINT;

@@ -4,6 +4,7 @@ import { afterPatience } from '../../../native-free/patience.ts';
 import type { Context } from '../../component/context.ts';
 import { messageOf } from '../../errors.ts';
 import type { Cluster } from './cluster.ts';
+import type { Divergence } from './divergence.ts';
 import { Code, KafkaError } from './errors.ts';
 import { type Fetched, Fetcher } from './fetcher.ts';
 import { Group, mustRejoin, partitionCounts } from './group.ts';
@@ -128,9 +129,9 @@ export class Consumer {
   }
 
   /** The subscribed topics and their numbers of partitions. */
-  async #findTopics(): Promise<Map<string, number>> {
+  async #findTopics(wantsAnother = false): Promise<Map<string, number>> {
     const { topics } = this.#subscriber;
-    const described = await this.#cluster.describe(topics instanceof RegExp ? null : topics);
+    const described = await this.#cluster.describe(topics instanceof RegExp ? null : topics, undefined, wantsAnother);
     for (const [name, { error, isInternal }] of described) {
       if (topics instanceof RegExp) {
         if (isInternal || !topics.test(name)) described.delete(name);
@@ -147,8 +148,11 @@ export class Consumer {
     const end = (): void => assignment.abort();
     const listener = {
       fetched: (fetched: Fetched) => this.#handOn(fetched, signal),
-      outOfRange: (position: Position, offset: number) =>
-        this.#offsets.reset(position, offset).finally(() => this.#progress.ring()),
+      lost: async (position: Position, offset: number, divergence?: Divergence) => {
+        // What was fetched ahead may be all that is left of those records.
+        if (divergence) await this.#lastHanding;
+        return this.#offsets.reset(position, offset, divergence).finally(() => this.#progress.ring());
+      },
     };
     const { stopping } = this.#context;
     stopping.addEventListener('abort', end);
@@ -208,7 +212,7 @@ export class Consumer {
   async #haveTopicsChanged(before: ReadonlyMap<string, number>): Promise<boolean> {
     const differ = (a: ReadonlyMap<string, number>, b: ReadonlyMap<string, number>): boolean =>
       a.size !== b.size || [...a].some(([topic, count]) => b.get(topic) !== count);
-    if (differ(before, await this.#findTopics())) return true;
+    if (differ(before, await this.#findTopics(true))) return true;
     // The leader also watches the topics of the other members.
     const { assignedBy } = this.#group;
     if (assignedBy.size === 0) return false;

@@ -6,13 +6,16 @@ import type { Context } from '../../component/context.ts';
 import { messageOf } from '../../errors.ts';
 import type { Cluster } from './cluster.ts';
 import type { Address } from './connection.ts';
+import { compareLogs, type Divergence } from './divergence.ts';
 import { Code, hasCode, throwIfRefused } from './errors.ts';
 import { byName, Fetch, nameOf } from './messages.ts';
-import type { Position } from './position.ts';
-import { type AbortedTransaction, offsetAfter, splitBatches } from './record-reader.ts';
+import { type Position, UNKNOWN } from './position.ts';
+import { type AbortedTransaction, epochOf, firstOffsetOf, offsetAfter, splitBatches } from './record-reader.ts';
 import type { ConsumerSettings } from './settings.ts';
 
 const RETRY_MS = 500;
+/** Leaves time to fetch, whatever `metadata.max.age.ms` is. */
+const MIN_LEADER_MS = 1000;
 /** Answers of one broker that may wait to be handed on: one in hand and one on the way. */
 const READ_AHEAD = 2;
 /** No fetch session: each request names all its partitions. */
@@ -29,8 +32,8 @@ export interface Fetched {
 export interface FetchListener {
   /** Moves `position.next`. Called again before it has resolved, and must keep the order. */
   fetched(fetched: Fetched): Promise<void>;
-  /** The partition has no such offset. */
-  outOfRange(position: Position, offset: number): Promise<Position>;
+  /** The partition has no such offset, or another record there. Resolves to where reading goes on. */
+  lost(position: Position, offset: number, divergence?: Divergence): Promise<Position>;
 }
 
 interface Reading {
@@ -38,8 +41,27 @@ interface Reading {
   /** Ahead of `position.next` by what waits to be handed on. */
   offset: number;
   leader: Address | undefined;
+  leaderEpoch: number;
+  /** A leader that is cut off answers as if nothing were written, so it is looked up again at this time. */
+  leaderUntilMs: number;
+  /** Whether this leader's log has been compared with what was read. */
+  isCompared: boolean;
+  /** The last sign of a new leader that has led to a comparison. */
+  sign: string;
   isBusy: boolean;
   retryAtMs: number;
+}
+
+/** An offset that is refused, or that holds a record of another epoch, is the sign of a new leader. */
+function mustCompareFirst(reading: Reading, foundEpoch: number): boolean {
+  const { position, offset } = reading;
+  const epoch = position.epochBefore(offset);
+  if (epoch === UNKNOWN || epoch === foundEpoch) return false;
+  const sign = `${offset} ${foundEpoch}`;
+  if (sign === reading.sign) return false;
+  reading.sign = sign;
+  reading.leader = undefined;
+  return true;
 }
 
 export class Fetcher {
@@ -50,6 +72,7 @@ export class Fetcher {
   readonly #ended: AbortSignal;
   readonly #bell: Doorbell;
   #readings: Reading[];
+  #hasLookedUp = false;
   readonly #brokers = new Map<Address | undefined, { isAsked: boolean; answers: number }>();
 
   constructor(
@@ -70,6 +93,10 @@ export class Fetcher {
       position,
       offset: position.next,
       leader: undefined,
+      leaderEpoch: UNKNOWN,
+      leaderUntilMs: 0,
+      isCompared: false,
+      sign: '',
       isBusy: false,
       retryAtMs: 0,
     }));
@@ -79,6 +106,7 @@ export class Fetcher {
   async run(): Promise<void> {
     while (!this.#ended.aborted) {
       const due = this.#readings.filter(({ isBusy, retryAtMs }) => !isBusy && retryAtMs <= performance.now());
+      for (const reading of due) if (reading.leaderUntilMs < performance.now()) reading.leader = undefined;
       for (const [leader, readings] of groupBy(due, (reading) => reading.leader)) void this.#serve(leader, readings);
       await this.#bell.wait(RETRY_MS);
     }
@@ -92,7 +120,9 @@ export class Fetcher {
     for (const reading of readings) reading.isBusy = true;
     const handings: Promise<void>[] = [];
     try {
-      await (leader ? this.#fetch(leader, readings, handings) : this.#findLeaders(readings));
+      const suspects = readings.filter(({ isCompared }) => !isCompared);
+      if (!leader) await this.#findLeaders(readings);
+      else await (suspects.length > 0 ? this.#compare(leader, suspects) : this.#fetch(leader, readings, handings));
     } catch (error) {
       for (const reading of readings) this.#retry(reading, error);
     }
@@ -106,14 +136,47 @@ export class Fetcher {
   }
 
   async #findLeaders(readings: readonly Reading[]): Promise<void> {
-    const topics = await this.#cluster.describe([...new Set(readings.map(({ position }) => position.topic))], false);
+    for (const { position, offset } of readings) {
+      const epoch = position.epochBefore(offset);
+      if (epoch !== UNKNOWN) this.#cluster.noteEpoch(position, epoch);
+    }
+    const names = [...new Set(readings.map(({ position }) => position.topic))];
+    const topics = await this.#cluster.describe(names, false, this.#hasLookedUp);
+    this.#hasLookedUp = true;
     for (const reading of readings) {
+      const { position, offset } = reading;
+      const topic = topics.get(position.topic);
       try {
-        reading.leader = this.#cluster.leaderOf(reading.position, topics.get(reading.position.topic));
+        reading.leader = this.#cluster.leaderOf(position, topic);
+        reading.leaderEpoch = topic?.epochs[position.partition] ?? UNKNOWN;
+        reading.leaderUntilMs = performance.now() + Math.max(this.#settings.metadataAgeMs, MIN_LEADER_MS);
+        reading.isCompared = position.epochBefore(offset) === UNKNOWN;
       } catch (error) {
         this.#retry(reading, error);
       }
     }
+  }
+
+  async #compare(leader: Address, readings: readonly Reading[]): Promise<void> {
+    // A handing that fails meanwhile moves a reading back.
+    const suspects = readings.map((reading) => ({ ...reading }));
+    const judge = await compareLogs(this.#cluster.connection(leader, 'data'), suspects);
+    for (const [index, reading] of readings.entries()) {
+      if (reading.offset !== suspects[index].offset || this.#ended.aborted) continue;
+      try {
+        const divergence = judge(suspects[index]);
+        if (divergence) await this.#move(reading, divergence);
+        reading.isCompared = true;
+      } catch (error) {
+        this.#retry(reading, error);
+      }
+    }
+  }
+
+  async #move(reading: Reading, divergence?: Divergence): Promise<void> {
+    reading.position = await this.#listener.lost(reading.position, reading.offset, divergence);
+    reading.offset = reading.position.next;
+    reading.sign = '';
   }
 
   async #fetch(leader: Address, readings: readonly Reading[], handings: Promise<void>[]): Promise<void> {
@@ -143,13 +206,14 @@ export class Fetcher {
       if (!answer || offset !== asked[index].offset || this.#ended.aborted) continue;
       try {
         if (answer.error === Code.OFFSET_OUT_OF_RANGE) {
-          reading.position = await this.#listener.outOfRange(position, offset);
-          reading.offset = reading.position.next;
+          if (!mustCompareFirst(reading, UNKNOWN)) await this.#move(reading);
           continue;
         }
         throwIfRefused(answer.error, nameOf(position));
         const batches = splitBatches(answer.records);
         if (batches.length === 0) continue;
+        if (mustCompareFirst(reading, epochOf(batches[0]))) continue;
+        for (const batch of batches) position.noteEpoch(epochOf(batch), Math.max(offset, firstOffsetOf(batch)));
         served.add(reading);
         reading.offset = Math.max(offset, offsetAfter(batches[batches.length - 1]));
         const handing = this.#listener.fetched({ position, offset, batches, aborted: answer.aborted });

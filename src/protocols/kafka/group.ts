@@ -12,6 +12,8 @@ import { decode, encode } from './wire.ts';
 export interface Committed {
   /** Negative if the group has none. */
   readonly offset: number;
+  /** That of the record before it. */
+  readonly epoch: number;
   readonly metadata: string;
 }
 
@@ -118,7 +120,7 @@ export class Group {
       const found = await connection.request(kafka.FindCoordinator, { groupId: this.#settings.groupId, keyType: 0 });
       throwIfRefused(found.error, this.#subject);
       return found;
-    });
+    }, true);
   }
 
   #noted(error: unknown): unknown {

@@ -14,6 +14,7 @@ import {
   string,
   struct,
   type Type,
+  until,
 } from './wire.ts';
 
 export interface Api<Request, Response> {
@@ -35,6 +36,7 @@ function api<Request, Response>(
 }
 
 const topicsOf = <T>(partition: Type<T>) => array(struct({ topic: string, partitions: array(partition) }));
+const epochSince = (version: number) => since(version, int32, -1);
 const member = { groupId: string, generation: int32, memberId: string };
 const outcome = { throttleMs: int32, error: int16 };
 
@@ -106,22 +108,22 @@ export const Fetch = api(
 export const ListOffsets = api(
   'ListOffsets',
   2,
-  [2, 2],
+  [2, 4],
   struct({
     replicaId: int32,
     readCommitted: boolean,
-    topics: topicsOf(struct({ partition: int32, timestamp: int64 })),
+    topics: topicsOf(struct({ partition: int32, leaderEpoch: epochSince(4), timestamp: int64 })),
   }),
   struct({
     throttleMs: int32,
-    topics: topicsOf(struct({ partition: int32, error: int16, timestamp: int64, offset: int64 })),
+    topics: topicsOf(struct({ partition: int32, error: int16, timestamp: int64, offset: int64, epoch: epochSince(4) })),
   }),
 );
 
 export const Metadata = api(
   'Metadata',
   3,
-  [4, 4],
+  [4, 7],
   struct({ topics: nullable(array(string), int32), mayCreate: boolean }),
   struct({
     throttleMs: int32,
@@ -134,7 +136,15 @@ export const Metadata = api(
         topic: string,
         isInternal: boolean,
         partitions: array(
-          struct({ error: int16, partition: int32, leader: int32, replicas: array(int32), inSync: array(int32) }),
+          struct({
+            error: int16,
+            partition: int32,
+            leader: int32,
+            leaderEpoch: epochSince(7),
+            replicas: array(int32),
+            inSync: array(int32),
+            offline: since(5, array(int32), []),
+          }),
         ),
       }),
     ),
@@ -144,11 +154,11 @@ export const Metadata = api(
 export const OffsetCommit = api(
   'OffsetCommit',
   8,
-  [3, 3],
+  [3, 6],
   struct({
     ...member,
-    retentionMs: int64,
-    topics: topicsOf(struct({ partition: int32, offset: int64, metadata: string })),
+    retentionMs: until(4, int64),
+    topics: topicsOf(struct({ partition: int32, offset: int64, epoch: epochSince(6), metadata: string })),
   }),
   struct({ throttleMs: int32, topics: topicsOf(struct({ partition: int32, error: int16 })) }),
 );
@@ -156,11 +166,11 @@ export const OffsetCommit = api(
 export const OffsetFetch = api(
   'OffsetFetch',
   9,
-  [3, 3],
+  [3, 5],
   struct({ groupId: string, topics: topicsOf(int32) }),
   struct({
     throttleMs: int32,
-    topics: topicsOf(struct({ partition: int32, offset: int64, metadata: string, error: int16 })),
+    topics: topicsOf(struct({ partition: int32, offset: int64, epoch: epochSince(5), metadata: string, error: int16 })),
     error: int16,
   }),
 );
@@ -221,6 +231,20 @@ export const ApiVersions = api(
   [0, 0],
   struct({}),
   struct({ error: int16, apis: array(struct({ key: int16, oldest: int16, newest: int16 })) }),
+);
+
+export const OffsetForLeaderEpoch = api(
+  'OffsetForLeaderEpoch',
+  23,
+  [2, 3],
+  struct({
+    replicaId: since(3, int32),
+    topics: topicsOf(struct({ partition: int32, leaderEpoch: int32, epoch: int32 })),
+  }),
+  struct({
+    throttleMs: int32,
+    topics: topicsOf(struct({ error: int16, partition: int32, epoch: int32, endOffset: int64 })),
+  }),
 );
 
 export const DescribeConfigs = api(

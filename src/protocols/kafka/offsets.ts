@@ -3,8 +3,9 @@ import { randomUUID } from 'node:crypto';
 import { groupBy } from '../../../native-free/collections.ts';
 import type { Context } from '../../component/context.ts';
 import type { Cluster, Topic } from './cluster.ts';
+import type { Divergence } from './divergence.ts';
 import { Code, throwIfRefused } from './errors.ts';
-import type { Group } from './group.ts';
+import type { Committed, Group } from './group.ts';
 import { byName, byTopic, ListOffsets, nameOf, type TopicPartition } from './messages.ts';
 import { Position, UNKNOWN } from './position.ts';
 import type { ConsumerSettings } from './settings.ts';
@@ -14,8 +15,14 @@ const ABSENT: readonly number[] = [Code.UNKNOWN_TOPIC_OR_PARTITION, Code.LEADER_
 
 type End = ConsumerSettings['offsetReset'];
 
-/** An offset that a channel stored with its events, and the run of the consumer that had read them. */
-export type Bookmark = readonly [offset: number, runId: string];
+/** An offset that a channel stored with its events, the run of the consumer that had read them, and their epoch. */
+export type Bookmark =
+  readonly [offset: number, runId: string] | readonly [offset: number, runId: string, epoch: number];
+
+function isBookmark(value: unknown): value is Bookmark {
+  const [offset, runId, epoch = UNKNOWN] = Array.isArray(value) ? value : [];
+  return Number.isSafeInteger(offset) && typeof runId === 'string' && epoch === (epoch | 0);
+}
 
 export class Offsets {
   /** Goes with every commit, so that a later run can tell whether anyone else has moved the offset since. */
@@ -45,7 +52,7 @@ export class Offsets {
 
   /** Whether all that was handed on is safe. */
   get isSettled(): boolean {
-    return [...this.#positions.values()].every(({ safe, next }) => safe >= next);
+    return [...this.#positions.values()].every(({ committable, next }) => committable >= next);
   }
 
   /** How many offsets of this member's partitions are not safe yet, as far as `findEnds` and reading have shown. */
@@ -57,7 +64,7 @@ export class Offsets {
 
   async findEnds(): Promise<void> {
     const positions = [...this.#positions.values()];
-    for (const [position, end] of await this.#ask(positions, 'latest')) position.end = end;
+    for (const [position, end] of await this.#ask(positions, 'latest')) position.end = end.next;
   }
 
   noteTopics(topics: ReadonlyMap<string, Topic>): void {
@@ -76,20 +83,18 @@ export class Offsets {
     const committed = partitions.length > 0 ? await this.#group.committed(partitions) : [];
     for (const [index, partition] of partitions.entries()) {
       const name = nameOf(partition);
-      const { offset, metadata } = committed[index];
+      const { offset } = committed[index];
       const own = this.#positions.get(name);
-      const [marked, markedBy] = this.#bookmarks.get(name) ?? [];
       if (own && offset <= own.next) {
         own.safe = Math.max(own.safe, offset);
         positions.set(name, own);
       } else if (offset < 0) unknown.push(partition);
-      else
-        positions.set(name, new Position(partition, Math.max(offset, markedBy === metadata ? (marked as number) : 0)));
+      else positions.set(name, this.#resume(partition, committed[index]));
     }
     for (const [end, group] of groupBy(unknown, (partition) => this.#startOf(partition))) {
       // A partition without a leader must not keep the others from being read.
       const starts = await this.#ask(group, end).catch(() => undefined);
-      for (const one of group) positions.set(nameOf(one), new Position(one, starts?.get(one) ?? UNKNOWN));
+      for (const one of group) positions.set(nameOf(one), starts?.get(one) ?? new Position(one, UNKNOWN));
     }
     this.#positions = positions;
     this.renew();
@@ -97,36 +102,52 @@ export class Offsets {
     return [...positions.values()];
   }
 
-  /** If retention has overtaken the reader, what is left is read, unless the config asks for something else. */
-  async reset(lost: Position, offset: number): Promise<Position> {
+  /** Goes on where the logs part, or else with all that is left, unless the config asks for something else. */
+  async reset(lost: Position, offset: number, divergence: Divergence | undefined): Promise<Position> {
     const { offsetReset, isResetChosen } = this.#settings;
-    const at = async (end: End): Promise<number> => (await this.#ask([lost], end)).get(lost) as number;
-    let end = offsetReset;
-    if (offset === UNKNOWN) end = this.#startOf(lost);
-    else if (!isResetChosen && (await at('earliest')) > offset) end = 'earliest';
-    const position = new Position(lost, await at(end));
-    if (offset === UNKNOWN) this.#context.log.info(`Reading ${nameOf(lost)} from ${position.next}.`);
-    else
-      this.#context.log.warn(
-        `${nameOf(lost)} no longer has the offset ${offset}; reading goes on at ${position.next}.`,
-      );
-    if (this.#positions.get(nameOf(lost)) === lost) this.#positions.set(nameOf(lost), position);
+    const { log, meter } = this.#context;
+    const name = nameOf(lost);
+    let position: Position;
+    if (typeof divergence === 'object') {
+      position = lost.rewoundTo(Math.min(divergence.offset, lost.next), divergence.epoch);
+      log.warn(`A new leader has truncated ${name}; reading goes back from ${offset} to ${position.next}.`);
+    } else {
+      const end = offset === UNKNOWN ? this.#startOf(lost) : isResetChosen ? offsetReset : 'earliest';
+      position = (await this.#ask([lost], end)).get(lost) as Position;
+      const news = `${name} no longer has the offset ${offset}; reading goes on at ${position.next}.`;
+      if (offset === UNKNOWN) log.info(`Reading ${name} from ${position.next}.`);
+      else if (position.next <= offset) log.warn(news);
+      else {
+        meter.counter('KafkaSkippedOffsetCount').add(position.next - offset);
+        log.error(`${news} Up to ${position.next - offset} records were never read.`);
+      }
+    }
+    if (this.#positions.get(name) === lost) this.#positions.set(name, position);
     return position;
   }
 
   async commit(): Promise<void> {
-    const moved = [...this.#positions.values()].filter(({ safe, committed }) => safe !== committed);
+    const moved = [...this.#positions.values()].filter(({ committable, committed }) => committable !== committed);
     if (moved.length === 0) return;
     const startedAtMs = Date.now();
-    const offsets = moved.map(({ topic, partition, safe }) => ({
-      topic,
-      partition,
-      offset: safe,
-      metadata: this.runId,
-    }));
+    const offsets = moved.map((position) => {
+      const { topic, partition, committable: offset } = position;
+      return { topic, partition, offset, epoch: position.epochBefore(offset), metadata: this.runId };
+    });
     await this.#group.commit(offsets);
     for (const [index, position] of moved.entries()) position.committed = offsets[index].offset;
     this.#context.meter.counter('KafkaCommitTimer').add(Date.now() - startedAtMs);
+  }
+
+  /** A bookmark counts unless someone else has committed since. */
+  #resume(partition: TopicPartition, { offset, epoch, metadata }: Committed): Position {
+    const bookmark = this.#bookmarks.get(nameOf(partition));
+    if (isBookmark(bookmark)) {
+      if (bookmark[1] === metadata && bookmark[0] > offset) return new Position(partition, bookmark[0], bookmark[2]);
+    } else if (bookmark !== undefined) {
+      this.#context.log.warn(`The channel's offset for ${nameOf(partition)} is damaged; the group's is used.`);
+    }
+    return new Position(partition, offset, epoch);
   }
 
   /** All of a partition that appeared while this consumer ran is newer than its start, so `latest` would skip records. */
@@ -137,8 +158,8 @@ export class Offsets {
     return isNew && !isResetChosen ? 'earliest' : offsetReset;
   }
 
-  async #ask<P extends TopicPartition>(partitions: readonly P[], end: End): Promise<Map<P, number>> {
-    const offsets = new Map<P, number>();
+  async #ask<P extends TopicPartition>(partitions: readonly P[], end: End): Promise<Map<P, Position>> {
+    const offsets = new Map<P, Position>();
     if (partitions.length === 0) return offsets;
     if (end === 'none') {
       throw new Error(`${partitions.map(nameOf).join(', ')}: there is no usable offset, and auto.offset.reset is none`);
@@ -146,13 +167,13 @@ export class Offsets {
     const cluster = this.#cluster;
     const described = await cluster.describe([...new Set(partitions.map(({ topic }) => topic))], false);
     for (const [leader, led] of groupBy(partitions, (one) => cluster.leaderOf(one, described.get(one.topic)))) {
-      const topics = byTopic(led, ({ partition }) => ({ partition, timestamp: ENDS[end] }));
+      const topics = byTopic(led, ({ partition }) => ({ partition, leaderEpoch: UNKNOWN, timestamp: ENDS[end] }));
       const request = { replicaId: -1, readCommitted: this.#settings.readCommitted, topics };
       const answers = byName((await cluster.connection(leader, 'query').request(ListOffsets, request)).topics);
       for (const partition of led) {
-        const { error = -1, offset = -1 } = answers.get(nameOf(partition)) ?? {};
+        const { error = -1, offset = -1, epoch } = answers.get(nameOf(partition)) ?? {};
         throwIfRefused(error, nameOf(partition));
-        offsets.set(partition, offset);
+        offsets.set(partition, new Position(partition, offset, end === 'latest' ? epoch : UNKNOWN));
       }
     }
     return offsets;

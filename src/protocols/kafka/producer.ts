@@ -1,6 +1,7 @@
 import type { Context } from '../../component/context.ts';
 import type { Take } from '../../component/take.ts';
 import type { Batch } from '../../event/batch.ts';
+import { Outages } from '../../io/outages.ts';
 import type { Counter, Meter } from '../../observe/meter.ts';
 import type { Cluster, Topic } from './cluster.ts';
 import type { Codec } from './compression.ts';
@@ -15,6 +16,9 @@ const MIN_BATCH_BYTES = 16384;
 const MAX_KNOWN_TOPICS = 4096;
 /** How old a partition count may be when an event is given up because its partition does not exist. */
 const FRESH_MS = 1000;
+/** How long events wait for a topic that their header names: to be created, and to be opened to this user. */
+const MISSING_TOPIC_MS = 10_000;
+const FORBIDDEN_TOPIC_MS = 30_000;
 const TOO_LARGE = [Code.MESSAGE_TOO_LARGE, Code.RECORD_LIST_TOO_LARGE];
 /** The fault lies with a record of the batch, so sending it again cannot help. */
 const BAD_RECORD = [...TOO_LARGE, Code.INVALID_RECORD];
@@ -45,6 +49,7 @@ export class Producer {
   readonly #sendMs: Counter;
   readonly #rollbacks: Counter;
   readonly #topics = new Map<string, KnownTopic>();
+  readonly #outages = new Outages<string>();
   readonly #unfinished = new Set<Promise<void>>();
   /** Takes reach the connections in the order of the calls, even if one must wait for metadata. */
   #lastDispatch: Promise<unknown> = Promise.resolve();
@@ -118,7 +123,8 @@ export class Producer {
       (topic) => Date.now() - this.#known(topic).describedAtMs > this.#settings.metadataAgeMs,
     );
     if (stale.length === 0) return;
-    for (const [topic, description] of await this.#cluster.describe(stale)) {
+    const isRepeat = stale.some((topic) => this.#known(topic).description);
+    for (const [topic, description] of await this.#cluster.describe(stale, undefined, isRepeat)) {
       Object.assign(this.#known(topic), { description, describedAtMs: Date.now() });
     }
   }
@@ -138,11 +144,11 @@ export class Producer {
       const { description, describedAtMs, batchBytes } = this.#known(topic);
       const partitionCount = description?.leaders.length ?? 0;
       if (partitionCount === 0) {
-        this.#fail(
-          sending,
-          topic,
-          new KafkaError(description?.error || Code.LEADER_NOT_AVAILABLE, `the topic ${topic}`),
-        );
+        const error = new KafkaError(description?.error || Code.LEADER_NOT_AVAILABLE, `the topic ${topic}`);
+        // The next event must see whether it has been created since.
+        this.#known(topic).describedAtMs = 0;
+        if (this.#blamesTopicHeader(topic, error)) rejectAll(sending.take, ofTopic, error.message);
+        else this.#fail(sending, topic, error);
         return [];
       }
       const partitions = routeToPartitions(sending.take, ofTopic, this.#routing, partitionCount);
@@ -204,16 +210,29 @@ export class Producer {
     const held: Parcel[] = [];
     for (const parcel of parcels) {
       const { error, topic } = parcel;
-      if (!error) sending.stored.push(parcel);
-      else if (error === HELD_BACK) held.push({ ...parcel, error: undefined });
-      else if (hasCode(error, Code.INVALID_TOPIC_EXCEPTION) && topic !== this.#routing.topic) {
-        // An event has named one of Kafka's internal topics.
-        rejectAll(sending.take, parcel.runs, error.message);
+      if (!error) {
+        sending.stored.push(parcel);
+        this.#outages.end(topic);
+      } else if (error === HELD_BACK) held.push({ ...parcel, error: undefined });
+      else if (this.#blamesTopicHeader(topic, error)) {
+        this.#known(topic).describedAtMs = 0;
+        rejectAll(sending.take, parcel.runs, (error as KafkaError).message);
       } else if (!this.#blamesRecord(parcel, error)) this.#fail(sending, topic, error);
       else await this.#isolate(sending, parcel, error).catch((cause) => this.#fail(sending, topic, cause));
     }
+    if (parcels.some(({ error }) => !error)) this.#outages.noteSuccess();
     // What stood in their way has been set aside.
     if (held.length > 0 && sending.errors.length === 0) await this.#ship(sending, held);
+  }
+
+  /** Events wait for the config's own topic however long it takes. */
+  #blamesTopicHeader(topic: string, error: unknown): boolean {
+    if (topic === this.#routing.topic) return false;
+    if (hasCode(error, Code.UNKNOWN_TOPIC_OR_PARTITION) && this.#known(topic).description?.error)
+      return this.#outages.hasLasted(topic, MISSING_TOPIC_MS);
+    if (hasCode(error, Code.TOPIC_AUTHORIZATION_FAILED)) return this.#outages.hasLastedAlone(topic, FORBIDDEN_TOPIC_MS);
+    // It is one of Kafka's own, or its name collides with another's.
+    return hasCode(error, Code.INVALID_TOPIC_EXCEPTION);
   }
 
   #blamesRecord({ runs }: Parcel, error: unknown): error is KafkaError {

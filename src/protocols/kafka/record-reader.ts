@@ -52,6 +52,11 @@ export function offsetAfter(batch: Buffer): number {
   return readInt64(batch, At.baseOffset) + batch.readInt32BE(At.lastOffsetDelta) + 1;
 }
 
+export const firstOffsetOf = (batch: Buffer): number => readInt64(batch, At.baseOffset);
+
+/** That of the leader that wrote the batch. */
+export const epochOf = (batch: Buffer): number => batch.readInt32BE(At.leaderEpoch);
+
 /** Tells, batch by batch in order, which belong to aborted transactions or only mark a transaction's end. */
 function transactionFilter(aborted: readonly AbortedTransaction[]): (batch: Buffer) => boolean {
   const waiting = aborted.toSorted((a, b) => b.firstOffset - a.firstOffset);

@@ -100,14 +100,25 @@ export function nullable<T>(type: Type<T>, size: Type<number>): Type<T | null> {
   };
 }
 
-/** A field that later versions of a message added. */
-export function since<T>(firstVersion: number, type: Type<T>): Type<T | undefined> {
+function inVersions<T>(first: number, last: number, type: Type<T>, fallback?: T): Type<T | undefined> {
   return {
     write(out, value, version) {
-      if (version >= firstVersion) type.write(out, value as T, version);
+      if (version >= first && version <= last) type.write(out, (value ?? fallback) as T, version);
     },
-    read: (input, version) => (version >= firstVersion ? type.read(input, version) : undefined),
+    read: (input, version) => (version >= first && version <= last ? type.read(input, version) : fallback),
   };
+}
+
+/** A field that later versions of a message added. `fallback` stands for it where it is absent. */
+export function since<T>(firstVersion: number, type: Type<T>): Type<T | undefined>;
+export function since<T>(firstVersion: number, type: Type<T>, fallback: T): Type<T>;
+export function since<T>(firstVersion: number, type: Type<T>, fallback?: T): Type<T | undefined> {
+  return inVersions(firstVersion, Number.POSITIVE_INFINITY, type, fallback);
+}
+
+/** One that they dropped. */
+export function until<T>(lastVersion: number, type: Type<T>): Type<T | undefined> {
+  return inVersions(0, lastVersion, type);
 }
 
 export function struct<F extends Record<string, Type<unknown>>>(

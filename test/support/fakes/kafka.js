@@ -4,6 +4,7 @@ import { createServer } from 'node:net';
 import { batchOf } from '#src/event/builder.js';
 import { loadCodec } from '#src/protocols/kafka/compression.js';
 import * as kafka from '#src/protocols/kafka/messages.js';
+import { At } from '#src/protocols/kafka/record-layout.js';
 import { RecordWriter } from '#src/protocols/kafka/record-writer.js';
 import { decode, encode } from '#src/protocols/kafka/wire.js';
 import { sleep } from '../agent.js';
@@ -11,6 +12,7 @@ import { sleep } from '../agent.js';
 export const APIS = Object.values(kafka).filter((api) => api.versions && api !== kafka.ProduceZstd);
 const UNCOMPRESSED = await loadCodec('none');
 const OK = { throttleMs: 0, error: 0, message: '' };
+const OFFSET_OUT_OF_RANGE = 1;
 const COORDINATOR_NOT_AVAILABLE = 15;
 
 export async function* frames(socket) {
@@ -45,6 +47,8 @@ export class FakeKafka {
   #log = [];
   committed = { offset: -1, metadata: '' };
   refusesCommits = false;
+  /** The leader's, which new records get. */
+  epoch = 0;
   /** The open connections that have joined the group. */
   #joined = new Set();
 
@@ -76,7 +80,21 @@ export class FakeKafka {
       writer.add(writer.stage([batchOf([{ body }])])[0], 0, 0);
       const records = writer.seal();
       records.writeBigInt64BE(BigInt(this.#log.push(records) - 1));
+      records.writeInt32BE(this.epoch, At.leaderEpoch);
     }
+  }
+
+  /** A replica that has only this much of the log becomes the leader. */
+  elect(length) {
+    this.#log.length = length;
+    this.epoch++;
+  }
+
+  OffsetForLeaderEpoch({ topics }) {
+    const [{ epoch }] = topics[0].partitions;
+    if (epoch > this.epoch) return about({ epoch: -1, endOffset: -1 });
+    const epochs = this.#log.map((records) => records.readInt32BE(At.leaderEpoch)).filter((each) => each <= epoch);
+    return about({ epoch: epoch === this.epoch ? epoch : (epochs.at(-1) ?? epoch), endOffset: epochs.length });
   }
 
   ApiVersions = () => ({ ...OK, apis: APIS.map(({ key, versions: [oldest, newest] }) => ({ key, oldest, newest })) });
@@ -87,7 +105,7 @@ export class FakeKafka {
   OffsetFetch = () => about(this.committed);
 
   Metadata() {
-    const partitions = [{ error: 0, partition: 0, leader: 0, replicas: [0], inSync: [0] }];
+    const partitions = [{ error: 0, partition: 0, leader: 0, leaderEpoch: this.epoch, replicas: [0], inSync: [0] }];
     const topics = [{ error: 0, topic: 'logs', isInternal: false, partitions }];
     return { ...OK, brokers: [this.broker], clusterId: 'fake', controllerId: 0, topics };
   }
@@ -107,13 +125,13 @@ export class FakeKafka {
 
   ListOffsets({ topics }) {
     const isEarliest = topics[0].partitions[0].timestamp === -2;
-    return about({ timestamp: -1, offset: isEarliest ? 0 : this.#log.length });
+    return about({ timestamp: -1, offset: isEarliest ? 0 : this.#log.length, epoch: this.epoch });
   }
 
   OffsetCommit({ topics }) {
     if (this.refusesCommits) return about({ error: COORDINATOR_NOT_AVAILABLE });
-    const [{ offset, metadata }] = topics[0].partitions;
-    this.committed = { offset, metadata };
+    const [{ offset, epoch, metadata }] = topics[0].partitions;
+    this.committed = { offset, epoch, metadata };
     return about();
   }
 
@@ -122,6 +140,10 @@ export class FakeKafka {
     if (offset >= this.#log.length) await sleep(20);
     const end = this.#log.length;
     const records = Buffer.concat(this.#log.slice(offset));
-    return { ...about({ highWatermark: end, lastStable: end, logStart: 0, aborted: [], records }), sessionId: 0 };
+    const error = offset > end ? OFFSET_OUT_OF_RANGE : 0;
+    return {
+      ...about({ error, highWatermark: end, lastStable: end, logStart: 0, aborted: [], records }),
+      sessionId: 0,
+    };
   }
 }
