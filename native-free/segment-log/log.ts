@@ -155,11 +155,12 @@ export class SegmentLog implements LogView {
   }
 
   /** Resolves to the end of each entry, once all are synced. While the disk is full they wait for `retry`. */
-  append(entries: readonly Entry[]): Promise<Place[]> {
+  append(entries: readonly Entry[], onEachSynced?: (index: number) => void): Promise<Place[]> {
     return new Promise((resolve, reject) => {
       if (this.#failed) throw this.#failed.error;
       const ends: Place[] = [];
       const onSynced = (end: Place): void => {
+        onEachSynced?.(ends.length);
         if (ends.push(end) < entries.length) return;
         this.#rejecters.delete(reject);
         resolve(ends);

@@ -9,7 +9,7 @@ import { codeOf } from '../errors.ts';
 import { Batch } from '../event/batch.ts';
 import { CUT_OVER_WRITER } from '../io/file-store/cut-over.ts';
 import type { StoppedChannel } from '../io/file-store/stopped.ts';
-import { eventAsJson } from '../runtime/dead-letters.ts';
+import { eventAsJson } from '../runtime/dead-letter-format.ts';
 
 export interface ToolOptions {
   readonly json: boolean;

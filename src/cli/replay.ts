@@ -70,7 +70,7 @@ function routeOf(
 
 export async function replay(
   topology: Topology,
-  directory: string,
+  paths: readonly string[],
   target: string,
   options: ReplayOptions,
 ): Promise<ReplayResult> {
@@ -81,7 +81,7 @@ export async function replay(
   const undrained = volatile.find((name) => !sinks.some(({ channel }) => channel === name));
   if (undrained) throw new UserError(`The channel ${undrained} has no sink, and does not keep events.`);
 
-  const files = letterFiles(directory).map(claim);
+  const files = paths.map(claim);
   const source = { ...route, spec: builtIn('source', 'dead-letter', '../runtime/replay-source.js', { files }) };
   const settings = { ...topology.settings, shutdownSeconds: 0 };
   const agent = new Agent({ ...topology, settings, sources: [source], channels, sinks }, options.logTarget);

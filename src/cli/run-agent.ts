@@ -89,7 +89,7 @@ async function runUntilTerminated(launch: Launch, options: RunOptions, writer: L
     await agent.stop();
     const reportFile = launch.properties['millrace.report'];
     if (reportFile) writeFileSync(reportFile, JSON.stringify(reportOf(agent)));
-    return 0;
+    return agent.lostEvents > 0 ? 1 : 0;
   } catch (error) {
     fail(messageOf(error));
     return 1;

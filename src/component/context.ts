@@ -22,6 +22,11 @@ export interface Context {
   sleep(ms: number): Promise<void>;
   /** Creates a nested component, such as a serializer. */
   create<T>(spec: Spec<T>): Promise<T>;
-  /** Keeps events in the dead-letter directory. They are synced and counted when this returns. */
+  /**
+   * Writes events to the dead-letter directory and counts them, or throws having written none. They are synced in the
+   * background, before the component's next put enters a channel or its take commits.
+   */
   deadLetter(letters: readonly DeadLetter[]): void;
+  /** For a component that acknowledges letters by itself. Undefined if all are synced already. */
+  deadLettersSynced(): Promise<void> | undefined;
 }

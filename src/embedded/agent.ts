@@ -92,7 +92,12 @@ export class EmbeddedAgent {
   stop(): Promise<void> {
     const deadlineMs = monotonicMs() + this.#agent.topology.settings.shutdownSeconds * 1000;
     this.#stopped ??= finishesBy(this.#line.allAnswered(), deadlineMs)
-      .then(() => this.#agent.stop())
+      .then(async () => {
+        await this.#agent.stop();
+        const { lostEvents } = this.#agent;
+        if (lostEvents > 0)
+          throw new Error(`${lostEvents} event(s) are lost, as they did not fit into the dead-letter directory.`);
+      })
       .finally(() => this.#line.close());
     return this.#stopped;
   }

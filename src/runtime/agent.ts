@@ -1,8 +1,10 @@
 import { monotonicMs } from '../../native-free/clock.ts';
+import { sum } from '../../native-free/collections.ts';
 import type { Topology } from '../config/topology.ts';
 import { UserError } from '../errors.ts';
 import type { LogTarget } from '../observe/log.ts';
 import { type Component, withRole } from './component.ts';
+import { LOST_COUNTER } from './dead-letters.ts';
 import { Deployment } from './deployment.ts';
 import type { LiveChannel } from './live-channel.ts';
 import { finishesBy, retryPauseMs } from './pace.ts';
@@ -19,6 +21,7 @@ export class Agent {
   #repairTimer: NodeJS.Timeout | undefined;
   #stopped: Promise<void> | undefined;
   #isReloading = false;
+  #lostEvents = 0;
 
   constructor(topology: Topology, logTarget: LogTarget, earlyThreads: readonly Thread[] = []) {
     this.#deployment = new Deployment(topology, logTarget, earlyThreads, (...failure) => this.#restart(...failure));
@@ -38,6 +41,11 @@ export class Agent {
 
   get isReloading(): boolean {
     return this.#isReloading;
+  }
+
+  /** How many events could neither be delivered nor kept when the agent stopped. */
+  get lostEvents(): number {
+    return this.#lostEvents;
   }
 
   get taps(): Deployment['taps'] {
@@ -130,6 +138,9 @@ export class Agent {
     const deployment = this.#deployment;
     const sources = withRole(this.components, 'source');
     const channels = [...this.channels.values()];
+    const lostByComponents = (): number =>
+      sum(this.components, ({ meter }) => meter.read().counters[LOST_COUNTER] ?? 0);
+    const lostBefore = lostByComponents();
     await deployment.stop(sources, deadlineMs);
     await deployment.drain(channels, deadlineMs);
     for (const role of ['sink', 'channel'] as const) {
@@ -138,7 +149,8 @@ export class Agent {
     }
     await deployment.close([...new Set([...sources, ...deployment.lingering.keys()])], deadlineMs);
     await deployment.endIdleThreads();
-    for (const channel of channels) await deployment.dispose(channel);
-    deployment.log.info('Stopped.');
+    this.#lostEvents = (await deployment.disposeAll()) + lostByComponents() - lostBefore;
+    if (this.#lostEvents > 0) deployment.log.error(`Stopped, and lost ${this.#lostEvents} event(s).`);
+    else deployment.log.info('Stopped.');
   }
 }

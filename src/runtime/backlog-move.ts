@@ -32,7 +32,7 @@ export function successorOf(old: LiveChannel, node: ChannelNode): LiveChannel {
 /** A record that its source waits for must stay one, or a spillable store would call it safe while it is in memory. */
 function movedNote(note: Buffer, from: ChannelNode, to: ChannelNode): Uint8Array {
   if (from.stored === to.stored && (!to.stored || from.spec.type === to.spec.type)) return note;
-  const hasCursor = from.stored ? unpack<PutNote>(note).length > 1 : note.equals(REPLAYABLE);
+  const hasCursor = from.stored ? typeof unpack<PutNote>(note)[1] === 'string' : note.equals(REPLAYABLE);
   if (to.stored) return pack((hasCursor ? ['', '', null] : ['']) satisfies PutNote);
   return hasCursor ? REPLAYABLE : NO_BYTES;
 }

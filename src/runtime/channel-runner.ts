@@ -12,6 +12,7 @@ import { type Packable, pack, unpack } from '../event/pack.ts';
 import { BatchRecord, publishWhenRoom } from './batch-ring.ts';
 import type { PutNote } from './channel-writer.ts';
 import { createComponent } from './context.ts';
+import type { DeadLetters } from './dead-letters.ts';
 import { Turn } from './pace.ts';
 import type { ChannelPlan, Runner } from './plan.ts';
 
@@ -69,11 +70,15 @@ async function passed(ring: Ring): Promise<void> {
 
 function readPut({ record }: Claim): StoredPut {
   const [source, key, value = null] = unpack<PutNote>(record.note);
-  const cursor = key === undefined ? undefined : { key, value };
+  const cursor = typeof key === 'string' ? { key, value } : undefined;
   return { source, cursor, batch: decodeBatch(record.payload), encoded: record.payload };
 }
 
-export async function startRunner({ node, link, hasSinks }: ChannelPlan, context: Context): Promise<ChannelRunner> {
+export async function startRunner(
+  { node, link, hasSinks }: ChannelPlan,
+  context: Context,
+  letters: DeadLetters,
+): Promise<ChannelRunner> {
   const { stopping } = context;
   const puts = new Ring(link.puts);
   const commits = new Ring(link.commits as RingMemory);
@@ -95,11 +100,20 @@ export async function startRunner({ node, link, hasSinks }: ChannelPlan, context
       return undefined;
     },
     report: (size, refusing) => puts.setStoreState(Math.min(size, MAX_LIMIT), refusing),
+    rescue: (batches, reason) => letters.rescue(batches, reason),
   };
   const store = await createComponent<ChannelStore>(node.spec, channelContext);
-  const appending = pump(puts, (claims) => store.append(claims.map(readPut)), stopping);
+  const withLetters = async (work: Promise<void>): Promise<void> => {
+    await work;
+    await letters.synced();
+  };
+  const appending = pump(puts, (claims) => withLetters(store.append(claims.map(readPut))), stopping);
   const rest = Promise.all([
-    pump(commits, (claims) => store.commit(claims.map(({ record }) => unpack<Commit>(record.note))), stopping),
+    pump(
+      commits,
+      (claims) => withLetters(store.commit(claims.map(({ record }) => unpack<Commit>(record.note)))),
+      stopping,
+    ),
     store.run(),
   ]);
   return {

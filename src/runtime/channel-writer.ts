@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { NO_BYTES } from '../../native-free/bytes.ts';
 import { collectGarbageSoon } from '../../native-free/collect-garbage.ts';
 import { Control, HEADER_BYTES, Header, Status } from '../../native-free/ring/layout.ts';
@@ -12,8 +13,8 @@ import type { Counter, Meter } from '../observe/meter.ts';
 import { BatchRecord, KEPT, REPLAYABLE } from './batch-ring.ts';
 import type { ChannelLink } from './plan.ts';
 
-/** The note of a record on its way to a store. */
-export type PutNote = [source: string, cursorKey?: string, cursorValue?: SourceCursor['value']];
+/** The note of a record on its way to a store. A null key marks a request, which its sender repeats until it is stored. */
+export type PutNote = [source: string, cursorKey?: string | null, cursorValue?: SourceCursor['value']];
 
 /** One source's end of one channel. */
 export class ChannelWriter {
@@ -30,6 +31,7 @@ export class ChannelWriter {
   lagging = false;
   readonly #source: string;
   readonly #plainNote: Uint8Array;
+  readonly #requestNote: Uint8Array;
   /** Those of earlier links, while their records are not done. */
   readonly #formerProducers = new Set<TrackingProducer>();
   /** The records that hold the source's position back. */
@@ -46,6 +48,7 @@ export class ChannelWriter {
     this.pacedMs = meter.counter(`ChannelPacedMs.${node.name}`);
     this.#source = source;
     this.#plainNote = node.stored ? pack([source] satisfies PutNote) : NO_BYTES;
+    this.#requestNote = node.stored ? pack([source, null] satisfies PutNote) : NO_BYTES;
   }
 
   relink({ node, puts }: ChannelLink): void {
@@ -73,17 +76,20 @@ export class ChannelWriter {
     this.#awaited.delete(record);
   }
 
-  /** Has `keep` make durable what is not safe yet, which then counts as safe. Nothing may be put afterwards. */
-  abandon(keep: (batch: Batch) => void): void {
+  /** Hands `keep` what is not safe yet, which counts as safe once it is `synced`. Nothing may be put afterwards. */
+  async abandon(keep: (batch: Batch) => void, synced: () => Promise<void> | undefined): Promise<void> {
     for (const { ring, sequence } of this.#awaited) {
       if (ring.statusOf(sequence) === Status.done) continue;
       // Only this thread reclaims the record, so it can be read even while a sink holds it.
       const header = ring.recordOf(sequence);
       const start = header * 4 + HEADER_BYTES;
       const end = start + ring.arenaWords[header + Header.payloadBytes];
-      keep(decodeBatch(ring.arena.subarray(start, end)).slice(ring.arenaWords[header + Header.doneUnits]));
+      const rest = decodeBatch(ring.arena.subarray(start, end)).slice(ring.arenaWords[header + Header.doneUnits]);
+      keep(rest);
       if (!this.stored) ring.arena.set(KEPT, end);
+      await nextTurn();
     }
+    await synced();
     for (const producer of this.#producers) producer.endWaits();
   }
 
@@ -97,8 +103,8 @@ export class ChannelWriter {
     return [...this.#formerProducers, this.producer];
   }
 
-  record(batch: Batch, cursor: SourceCursor | undefined): BatchRecord {
-    if (!cursor) return new BatchRecord(batch, this.#plainNote);
+  record(batch: Batch, cursor: SourceCursor | undefined, isRequest = false): BatchRecord {
+    if (!cursor) return new BatchRecord(batch, isRequest ? this.#requestNote : this.#plainNote);
     return new BatchRecord(batch, this.stored ? pack([this.#source, cursor.key, cursor.value]) : REPLAYABLE);
   }
 }

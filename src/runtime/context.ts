@@ -5,7 +5,8 @@ import type { Context } from '../component/context.ts';
 import { type Definition, importDefinition, type Spec } from '../config/definition.ts';
 import { Log, type LogTarget } from '../observe/log.ts';
 import { Meter } from '../observe/meter.ts';
-import { DeadLetterFiles } from './dead-letters.ts';
+import { DeadLetterFiles } from './dead-letter-files.ts';
+import { DeadLetters } from './dead-letters.ts';
 import type { Plan } from './plan.ts';
 
 export async function createComponent<T>(spec: Spec, context: Context): Promise<T> {
@@ -13,11 +14,11 @@ export async function createComponent<T>(spec: Spec, context: Context): Promise<
   return (await importDefinition<Creatable>(spec.moduleUrl)).create(spec.settings, context);
 }
 
-export function createContext(plan: Plan, logTarget: LogTarget, stopping: AbortSignal): Context {
+export function createContext(plan: Plan, logTarget: LogTarget, stopping: AbortSignal): [Context, DeadLetters] {
   const { name } = plan.node;
   const log = new Log(logTarget, name);
   const meter = new Meter(plan.meter);
-  const deadLetters = new DeadLetterFiles(plan.settings.deadLetterDir, plan.launch.agentName, name);
+  const deadLetters = new DeadLetters(new DeadLetterFiles(plan, name), log, meter);
   setMaxListeners(0, stopping);
   const context: Context = {
     name,
@@ -27,13 +28,8 @@ export function createContext(plan: Plan, logTarget: LogTarget, stopping: AbortS
     stopping,
     sleep: (ms) => sleep(Math.min(ms, MAX_TIMER_MS), undefined, { signal: stopping }).catch(() => {}),
     create: (spec) => createComponent(spec, context),
-    deadLetter(letters) {
-      if (letters.length === 0) return;
-      deadLetters.write(letters);
-      meter.counter('DeadLetterCount').add(letters.length);
-      const summary = `${letters.length} event(s) went to ${deadLetters.directory}: ${letters[0].reason}`;
-      log.sparingly('warn', 'dead letters', summary);
-    },
+    deadLetter: (letters) => deadLetters.add(letters),
+    deadLettersSynced: () => deadLetters.synced(),
   };
-  return context;
+  return [context, deadLetters];
 }

@@ -1,56 +1,77 @@
-import { isUtf8 } from 'node:buffer';
-import { appendFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { makeDirectorySynced, syncDirectory } from '../../native-free/durable-files.ts';
+import { sum } from '../../native-free/collections.ts';
 import type { DeadLetter } from '../component/context.ts';
-import type { Event } from '../event/batch.ts';
-import type { EventInit } from '../event/builder.ts';
+import type { Batch } from '../event/batch.ts';
+import type { Log } from '../observe/log.ts';
+import type { Meter } from '../observe/meter.ts';
+import type { DeadLetterFiles } from './dead-letter-files.ts';
 
-const DEAD_LETTER_VERSION = 1;
-const FILE_BYTES = 64 << 20;
+export const LOST_COUNTER = 'LostEventCount';
 
-/** The body stands as `body` if it is UTF-8, and else as `base64`. */
-export function eventAsJson({ headers, body }: Event): object {
-  return isUtf8(body) ? { headers, body: body.toString() } : { headers, base64: body.toString('base64') };
+/** Makes each letter when it is needed, so that a backlog is not held twice. */
+export function* lettersOf(batches: Iterable<Batch>, reason: string): Generator<DeadLetter> {
+  for (const batch of batches) for (const event of batch) yield { event, reason };
 }
 
-/** Undefined for a line that is not a dead letter of this format. */
-export function parseDeadLetter(line: string): EventInit | undefined {
-  try {
-    const { version, headers = {}, body, base64 } = JSON.parse(line);
-    const isText = (value: unknown): boolean => typeof value === 'string';
-    if (version !== DEAD_LETTER_VERSION || !isText(body ?? base64) || !Object.values(headers).every(isText))
-      return undefined;
-    return { headers, body: body ?? Buffer.from(base64, 'base64') };
-  } catch {
-    return undefined;
-  }
+export function lossMessage(count: number, error: Error): string {
+  return `${count} event(s) are lost, as ${error.message}`;
 }
 
-/** Writes one component's dead letters as JSON lines. */
-export class DeadLetterFiles {
-  readonly directory: string;
-  #path: string | undefined;
-  #bytes = 0;
+/** A component's dead letters, counted and logged. */
+export class DeadLetters {
+  readonly #files: DeadLetterFiles;
+  readonly #log: Log;
+  readonly #meter: Meter;
+  #isLastChance = false;
 
-  constructor(root: string, agent: string, component: string) {
-    this.directory = join(root, encodeURIComponent(agent), encodeURIComponent(component));
+  constructor(files: DeadLetterFiles, log: Log, meter: Meter) {
+    this.#files = files;
+    this.#log = log;
+    this.#meter = meter;
   }
 
-  write(letters: readonly DeadLetter[]): void {
-    const time = new Date().toISOString();
-    const lines = letters.map(({ event, reason }) => {
-      return `${JSON.stringify({ version: DEAD_LETTER_VERSION, time, reason, ...eventAsJson(event) })}\n`;
-    });
-    const bytes = Buffer.from(lines.join(''));
-    makeDirectorySynced(this.directory, 0o700);
-    const path = this.#path ?? join(this.directory, `${Date.now()}-${process.pid}.jsonl`);
-    // After a failed write the file may end in half a line, so the next write starts another.
-    this.#path = undefined;
-    appendFileSync(path, bytes, { mode: 0o600, flush: true });
-    syncDirectory(this.directory);
-    this.#bytes += bytes.length;
-    if (this.#bytes < FILE_BYTES) this.#path = path;
-    else this.#bytes = 0;
+  add(letters: readonly DeadLetter[]): void {
+    if (letters.length === 0) return;
+    let kept = letters.length;
+    if (this.#isLastChance) {
+      const written = this.#files.writeWhatFits(letters);
+      kept = written.kept;
+      if (written.error) this.#lose(letters.length - kept, written.error);
+    } else this.#files.writeAll(letters);
+    this.#count(kept);
+    if (kept > 0) this.#log.sparingly('warn', 'dead letters', this.#summary(kept, letters[0].reason));
+  }
+
+  synced(): Promise<void> | undefined {
+    return this.#files.synced();
+  }
+
+  /** For work that cannot be tried again: letters that it adds and that do not fit are lost, and nothing is thrown. */
+  asLastChance<T>(work: () => T): T {
+    this.#isLastChance = true;
+    try {
+      return work();
+    } finally {
+      this.#isLastChance = false;
+    }
+  }
+
+  /** See `ChannelContext`. */
+  async rescue(batches: readonly Batch[], reason: string): Promise<void> {
+    const { kept, error } = await this.#files.keepWhatFits(lettersOf(batches, reason), (count) => this.#count(count));
+    if (kept > 0) this.#log.warn(this.#summary(kept, reason));
+    if (error) this.#lose(sum(batches, ({ count }) => count) - kept, error);
+  }
+
+  #count(kept: number): void {
+    if (kept > 0) this.#meter.counter('DeadLetterCount').add(kept);
+  }
+
+  #summary(kept: number, reason: string): string {
+    return `${kept} event(s) went to ${this.#files.directory}: ${reason}`;
+  }
+
+  #lose(count: number, error: Error): void {
+    this.#meter.counter(LOST_COUNTER).add(count);
+    this.#log.error(lossMessage(count, error));
   }
 }

@@ -16,6 +16,8 @@ import {
   sharePosition,
   withRole,
 } from './component.ts';
+import { lossMessage } from './dead-letters.ts';
+import type { Unsaved } from './leftovers.ts';
 import { LiveChannel } from './live-channel.ts';
 import { finishesBy } from './pace.ts';
 import type { ChannelLink } from './plan.ts';
@@ -25,6 +27,8 @@ import { Threads } from './threads.ts';
 
 /** What each step of stopping still gets once its deadline has passed. */
 const GRACE_MS = 2000;
+/** How long a store that was seen saving events may take for its next sync. */
+const SAVING_GRACE_MS = 15_000;
 const DRAIN_POLL_MS = 5;
 
 type FailureHandler = (component: Component, cause: string) => void;
@@ -42,6 +46,8 @@ export class Deployment {
   /** Who gets the events of each tap, by its id. */
   readonly taps = new Map<number, (events: TappedEvent[]) => void>();
   readonly log: Log;
+  /** Channels that are out of use, with events that did not fit into the dead-letter directory. */
+  readonly #unsaved: LiveChannel[] = [];
   readonly #logTarget: LogTarget;
   readonly #threads: Threads;
   readonly #onFailure: FailureHandler;
@@ -136,19 +142,49 @@ export class Deployment {
     const threads = [store, ...users].flatMap(({ thread }) => thread ?? []);
     for (const component of all) if (component.thread && threads.includes(component.thread)) this.#unplace(component);
     await this.#end(threads);
+    await this.#saveOrRetain(this.channel(node.name));
     this.channels.set(node.name, new LiveChannel(node));
   }
 
-  /** For a channel that nothing uses any more: says what it still holds, and saves what would be lost. */
+  /** For a channel that a reload has removed: says what it still holds, and saves what would be lost. */
   async dispose(channel: LiveChannel): Promise<void> {
-    const { name, stored } = channel.link.node;
-    if (channel.puts.occupancy === 0) return;
-    if (stored) this.log.info(`${channel.puts.occupancy} events were left in the channel ${name}.`);
-    else (await import('./leftovers.ts')).saveLeftovers(channel, this.topology, this.log);
+    this.#reportBacklog(channel);
+    await this.#saveOrRetain(channel);
+  }
+
+  /** The same for all channels, at the end. Resolves to the number of events that are lost. */
+  async disposeAll(): Promise<number> {
+    let lost = 0;
+    for (const channel of [...this.#unsaved.splice(0), ...this.channels.values()]) {
+      this.#reportBacklog(channel);
+      const unsaved = await this.#save(channel);
+      if (unsaved)
+        this.log.error(`The channel ${channel.link.node.name}: ${lossMessage(unsaved.count, unsaved.error)}`);
+      lost += unsaved?.count ?? 0;
+    }
+    return lost;
   }
 
   endIdleThreads(): Promise<void> {
     return this.#end(this.#threads.idle());
+  }
+
+  #reportBacklog({ link: { node }, puts }: LiveChannel): void {
+    const count = node.stored ? puts.occupancy - puts.units : puts.occupancy;
+    if (count > 0) this.log[node.stored ? 'info' : 'warn'](`${count} events were left in the channel ${node.name}.`);
+  }
+
+  async #save(channel: LiveChannel): Promise<Unsaved | undefined> {
+    if (channel.puts.units === 0) return undefined;
+    return (await import('./leftovers.ts')).saveLeftovers(channel, this.topology, this.log);
+  }
+
+  async #saveOrRetain(channel: LiveChannel): Promise<void> {
+    const unsaved = await this.#save(channel);
+    if (!unsaved) return;
+    this.#unsaved.push(channel);
+    const events = `${unsaved.count} event(s) of the channel ${channel.link.node.name}`;
+    this.log.error(`${events} stay in memory until the agent stops, as ${unsaved.error.message}`);
   }
 
   async #end(threads: readonly (Thread | undefined)[]): Promise<void> {
@@ -194,13 +230,21 @@ export class Deployment {
     };
   }
 
-  /** Whether the component answered in time. */
-  async #ask({ role, node, thread }: Component, step: 'stop' | 'close', deadlineMs: number): Promise<boolean> {
+  /** Whether the component answered in time. A store that is moving its memory to the disk gets as long as that takes. */
+  async #ask({ role, node, thread, meter }: Component, step: 'stop' | 'close', deadlineMs: number): Promise<boolean> {
     const answer = thread?.calls.call(step, node.name).catch((error) => {
       if (thread.worker.threadId >= 0)
         this.log.warn(`The ${role} ${node.name} did not ${step} cleanly: ${messageOf(error)}`);
     });
-    return !answer || finishesBy(answer, Math.max(deadlineMs, monotonicMs() + GRACE_MS));
+    if (!answer) return true;
+    const saved = (): number => {
+      const { counters, timingTotals } = meter.read();
+      return role === 'channel' ? (counters.DeadLetterCount ?? 0) + timingTotals.sync.count : 0;
+    };
+    for (let before = saved(), graceMs = GRACE_MS; ; before = saved(), graceMs = SAVING_GRACE_MS) {
+      if (await finishesBy(answer, Math.max(deadlineMs, monotonicMs() + graceMs))) return true;
+      if (saved() === before) return false;
+    }
   }
 
   #isDraining({ link: { node }, puts }: LiveChannel): boolean {

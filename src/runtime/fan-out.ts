@@ -7,7 +7,7 @@ import { type Batch, EMPTY_BATCH } from '../event/batch.ts';
 import { cloneBatch } from '../event/encoding.ts';
 import type { Counter } from '../observe/meter.ts';
 import { offerToTaps } from '../observe/taps.ts';
-import type { BatchRecord } from './batch-ring.ts';
+import { BatchRecord } from './batch-ring.ts';
 import type { ChannelWriter } from './channel-writer.ts';
 
 /** What one channel gets of a put. */
@@ -66,7 +66,7 @@ export class FanOut {
   }
 
   /** The shares stay valid until the next call, and as long as the memory of `input` does. */
-  share(input: Batch, cursor: SourceCursor | undefined): Share[] {
+  share(input: Batch, cursor: SourceCursor | undefined, isRequest: boolean): Share[] {
     const shares: Share[] = [];
     const batch = this.#intercept(input);
     // A source with several channels is never given its cursors back, so there they would only pile up.
@@ -75,7 +75,8 @@ export class FanOut {
     for (const { channel, batch: routed, optional } of batch.count > 0 ? this.#selector.route(batch) : []) {
       const writer = this.writers.find(({ name }) => name === channel);
       if (!writer) throw new Error(`the selector chose ${channel}, which is not one of the source's channels`);
-      if (routed.count > 0) shares.push({ writer, batch: routed, record: writer.record(routed, logged), optional });
+      if (routed.count > 0)
+        shares.push({ writer, batch: routed, record: writer.record(routed, logged, isRequest), optional });
     }
     // A store must learn of progress even when no event is left, or a restart would look further back.
     const [writer] = this.writers;
@@ -89,7 +90,7 @@ export class FanOut {
   detach(shares: readonly Share[]): Share[] {
     return shares.map((share) => {
       const batch = cloneBatch(share.batch);
-      return { ...share, batch, record: share.writer.record(batch, undefined) };
+      return { ...share, batch, record: new BatchRecord(batch, share.record.note) };
     });
   }
 

@@ -1,35 +1,64 @@
-import { Consumer } from '../../native-free/ring/consumer.ts';
+// What a channel's ring still holds when nothing uses it any more.
+import { sum } from '../../native-free/collections.ts';
+import { type Claim, Consumer } from '../../native-free/ring/consumer.ts';
 import type { Topology } from '../config/topology.ts';
+import { unpack } from '../event/pack.ts';
 import type { Log } from '../observe/log.ts';
 import { ClaimReader, REPLAYABLE } from './batch-ring.ts';
-import { DeadLetterFiles } from './dead-letters.ts';
+import type { PutNote } from './channel-writer.ts';
+import { DeadLetterFiles } from './dead-letter-files.ts';
+import { lettersOf } from './dead-letters.ts';
 import type { LiveChannel } from './live-channel.ts';
 
-const TAKE_EVENTS = 50_000;
 const TAKE_BYTES = 8 << 20;
 
-/** Says what a memory channel still holds at the end, and keeps the events that no source can read again. */
-export function saveLeftovers({ link: { node }, puts }: LiveChannel, { launch, settings }: Topology, log: Log): void {
-  log.warn(`${puts.occupancy} events were left in the channel ${node.name}.`);
-  const files = new DeadLetterFiles(settings.deadLetterDir, launch.agentName, node.name);
-  const consumer = new Consumer(puts);
-  const reader = new ClaimReader();
-  let saved = 0;
-  let replayable = 0;
-  for (
-    let claims = consumer.take(TAKE_EVENTS, TAKE_BYTES);
-    claims.length > 0;
-    claims = consumer.take(TAKE_EVENTS, TAKE_BYTES)
-  ) {
-    const events = claims.flatMap((claim) => {
-      if (claim.record.note.length === 0) return [...reader.read(claim)];
-      if (claim.record.note.equals(REPLAYABLE)) replayable += claim.to - claim.from;
-      return [];
-    });
-    if (events.length > 0) files.write(events.map((event) => ({ event, reason: 'left in the channel at shutdown' })));
-    saved += events.length;
-    consumer.commit(claims);
+/** Events that are still only in the ring. */
+export interface Unsaved {
+  readonly count: number;
+  readonly error: Error;
+}
+
+const countOf = (claims: readonly Claim[]): number => sum(claims, ({ from, to }) => to - from);
+
+/** The claims up to the last of the first `count` events that are `wanted`. */
+function upTo(claims: readonly Claim[], count: number, wanted: (claim: Claim) => boolean): Claim[] {
+  const head: Claim[] = [];
+  for (const claim of claims) {
+    if (count === 0) break;
+    const to = wanted(claim) ? Math.min(claim.to, claim.from + count) : claim.to;
+    if (wanted(claim)) count -= to - claim.from;
+    head.push({ ...claim, to });
   }
+  return head;
+}
+
+/** Keeps the events that no source can read again, and that no sender will send again, as dead letters. */
+export async function saveLeftovers(channel: LiveChannel, topology: Topology, log: Log): Promise<Unsaved | undefined> {
+  const { name, stored } = channel.link.node;
+  const files = new DeadLetterFiles(topology, name);
+  const reason = stored ? 'not yet stored when the channel closed' : 'left in the channel at shutdown';
+  const isOnlyCopy = ({ record: { note } }: Claim): boolean =>
+    stored ? unpack<PutNote>(note).length === 1 : note.length === 0;
+  const consumer = new Consumer(channel.puts);
+  const reader = new ClaimReader();
+  const take = (): Claim[] => consumer.take(Number.POSITIVE_INFINITY, TAKE_BYTES);
+  let [saved, replayable, unsaved] = [0, 0, 0];
+  let error: Error | undefined;
+  for (let claims = take(); claims.length > 0; claims = take()) {
+    const own = claims.filter(isOnlyCopy);
+    replayable += countOf(claims.filter(({ record }) => record.note.equals(REPLAYABLE)));
+    unsaved += countOf(own);
+    if (error) continue;
+    const batches = own.map((claim) => reader.read(claim));
+    const written = await files.keepWhatFits(lettersOf(batches, reason));
+    error = written.error;
+    saved += written.kept;
+    unsaved -= written.kept;
+    consumer.commit(error ? upTo(claims, written.kept, isOnlyCopy) : claims);
+  }
+  consumer.close();
   if (replayable > 0) log.warn(`${replayable} of them will be read again from their source at the next start.`);
-  if (saved > 0) log.warn(`${saved} of them are kept in ${files.directory}.`);
+  const which = stored ? `events that ${name} had not stored yet` : 'of them';
+  if (saved > 0) log.warn(`${saved} ${which} are kept in ${files.directory}.`);
+  return error && { count: unsaved, error };
 }

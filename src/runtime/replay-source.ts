@@ -1,25 +1,20 @@
 // The source that `flume-ng dead-letter replay` puts in place of an agent's own. No config can name it.
-import { appendFileSync, createReadStream, unlinkSync } from 'node:fs';
+import { appendFileSync, unlinkSync } from 'node:fs';
+import { writeFile } from 'node:fs/promises';
 import { defineSource, type SourceContext } from '../component/source.ts';
 import { setting } from '../config/settings.ts';
 import { BatchBuilder } from '../event/builder.ts';
-import { LineJoiner } from '../io/stream-lines.ts';
-import { parseDeadLetter } from './dead-letters.ts';
+import { readLetters } from './dead-letter-reader.ts';
 
 const BATCH_EVENTS = 1000;
 const BATCH_BYTES = 1 << 20;
-
-/** Node's readline would also end a line at U+2028, which JSON leaves as it is. */
-async function* linesOf(path: string): AsyncGenerator<string> {
-  const joiner = new LineJoiner();
-  for await (const chunk of createReadStream(path)) yield* joiner.push(chunk).toString().split('\n');
-  yield joiner.unfinished.toString();
-}
+const LINE_END = Buffer.from('\n');
 
 /** The file is removed once all its events are safe. Lines that are no dead letters go to a file of their own. */
 async function replayFile(path: string, { output, meter, stopping, log }: SourceContext): Promise<void> {
   const builder = new BatchBuilder();
-  const unreadable: string[] = [];
+  const restPath = `${path}.unreadable`;
+  let unreadable = 0;
   const put = (onSafe?: () => void): Promise<void> => {
     const batch = builder.finish();
     let safe = 0;
@@ -32,21 +27,25 @@ async function replayFile(path: string, { output, meter, stopping, log }: Source
       },
     });
   };
-  for await (const line of linesOf(path)) {
+  for await (const found of readLetters(path)) {
     if (stopping.aborted) return;
-    if (builder.count >= BATCH_EVENTS || builder.bodies.length >= BATCH_BYTES) await put();
-    const text = line.trim();
-    const event = parseDeadLetter(text);
-    if (event) builder.add(event);
-    else if (text) unreadable.push(`${line}\n`);
+    const rest: Buffer[] = [];
+    for (const letter of found) {
+      if (builder.count >= BATCH_EVENTS || builder.bodies.length >= BATCH_BYTES) await put();
+      if (Buffer.isBuffer(letter)) rest.push(letter);
+      else builder.add(letter);
+    }
+    if (rest.length === 0) continue;
+    // A replay that was interrupted may have begun this file.
+    const flag = unreadable === 0 ? 'w' : 'a';
+    await writeFile(restPath, Buffer.concat(rest.flatMap((line) => [line, LINE_END])), { flag, mode: 0o600 });
+    unreadable += rest.length;
   }
   await put(() => {
-    if (unreadable.length > 0) {
-      appendFileSync(`${path}.unreadable`, unreadable.join(''), { mode: 0o600, flush: true });
-      meter.counter('UnreadableLineCount').add(unreadable.length);
-      log.warn(
-        `${unreadable.length} line(s) are not dead letters of this release, and are kept in ${path}.unreadable.`,
-      );
+    if (unreadable > 0) {
+      appendFileSync(restPath, '', { flush: true });
+      meter.counter('UnreadableLineCount').add(unreadable);
+      log.warn(`${unreadable} line(s) are not dead letters of this release, and are kept in ${restPath}.`);
     }
     unlinkSync(path);
     meter.counter('ReplayedFileCount').add();

@@ -8,8 +8,10 @@ import type { Spec } from '../config/definition.ts';
 import { messageOf } from '../errors.ts';
 import { Batch } from '../event/batch.ts';
 import { BatchBuilder } from '../event/builder.ts';
+import { DeadLetterError } from './dead-letter-files.ts';
 
 function report({ log, meter }: Context, culprit: string, error: unknown): void {
+  if (error instanceof DeadLetterError) throw error;
   meter.counter('ComponentErrorCount').add();
   log.sparingly('error', culprit, `A batch is tried event by event, as ${culprit} failed: ${messageOf(error)}`);
 }

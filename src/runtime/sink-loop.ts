@@ -28,6 +28,8 @@ interface Flight {
   isTouched: boolean;
   /** Rejected events that are not on the disk yet. If that fails, only it is tried again. */
   letters: readonly DeadLetter[];
+  /** Each resolves when the letters of a member that has had the take are synced. */
+  readonly letterSyncs: Promise<void>[];
   cursor: Packable | undefined;
   state: 'delivering' | 'delivered' | 'failed';
 }
@@ -36,8 +38,13 @@ const countOf = (batches: readonly Batch[]): number => sum(batches, ({ count }) 
 const bytesOf = (batches: readonly Batch[]): number => sum(batches, ({ bodyBytes }) => bodyBytes);
 
 function setAside(flight: Flight): void {
-  flight.member.context.deadLetter(flight.letters);
+  const { context } = flight.member;
+  context.deadLetter(flight.letters);
   flight.letters = [];
+  // This covers those of a serializer too. A failure shows at the commit.
+  const sync = context.deadLettersSynced();
+  sync?.catch(() => {});
+  if (sync) flight.letterSyncs.push(sync);
 }
 
 /** The first `limit` events and the rest. Only what one sink inherits from another can exceed its limit. */
@@ -163,6 +170,7 @@ export class SinkLoop {
       pending,
       isTouched: false,
       letters: [],
+      letterSyncs: [],
       cursor: undefined,
       state: 'delivering',
     };
@@ -209,6 +217,8 @@ export class SinkLoop {
   }
 
   async #commitFirst(): Promise<void> {
+    const { letterSyncs } = this.#flights[0];
+    if (letterSyncs.length > 0) await Promise.all(letterSyncs);
     const { claims, cursor, count, bodyBytes, member } = this.#flights.shift() as Flight;
     const { counters, sink, context } = member;
     await this.reader.commit(claims, cursor, context.name);

@@ -6,6 +6,8 @@ import type { Batch } from '../event/batch.ts';
 import { decodeBatch, encodeBatch } from '../event/encoding.ts';
 import type { Counter } from '../observe/meter.ts';
 import type { ChannelWriter } from './channel-writer.ts';
+import { DeadLetterError } from './dead-letter-files.ts';
+import { type DeadLetters, lettersOf } from './dead-letters.ts';
 import type { FanOut, Published, Share } from './fan-out.ts';
 import { changesSoon, Turn } from './pace.ts';
 import { Stride } from './stride.ts';
@@ -18,6 +20,7 @@ const LEAD_BYTES = 4 << 20;
 const CATCH_UP_MS = 25;
 /** How often a sender that waits for a store's sync looks whether the store has started refusing. */
 const REFUSAL_CHECK_MS = 250;
+const LETTER_RETRY_MS = 1000;
 
 /** The sources of a channel share the lead, but one that holds little of it does not wait for the others. */
 function isAhead({ producer }: ChannelWriter): boolean {
@@ -39,11 +42,20 @@ interface Job {
   shares: Share[] | undefined;
   cursor: SourceCursor | undefined;
   sliceSinceMs: number;
+  /** Set while the slice waits for its dead letters to be synced, or for another try at writing them. */
+  pause: Promise<void> | undefined;
+  letterError: unknown;
   /** Each resolves when a store has synced a record of this job. */
   readonly syncs: Promise<void>[];
   resolve(value?: Promise<void>): void;
   reject(error: unknown): void;
 }
+
+/** What a job waits for: room for a share, or the end of its pause. */
+type Obstacle = Share | Promise<void>;
+
+/** Whether its events are gone if it fails: no source reads them again, and no sender is told to repeat them. */
+const isOnlyCopy = ({ mode, progress }: Job): boolean => mode !== 'offer' && !progress;
 
 /** Queues a source's batches and publishes them in order, waiting for room without blocking the thread. */
 export class SourceOutput implements Output {
@@ -52,6 +64,7 @@ export class SourceOutput implements Output {
   /** A plugin's interceptor can make many events of one, so the room that a request needs is not known ahead. */
   readonly #mayMultiply: boolean;
   readonly #context: Context;
+  readonly #letters: DeadLetters;
   readonly #jobs = new Queue<Job>();
   readonly #turn = new Turn();
   readonly #stride: Stride;
@@ -60,11 +73,12 @@ export class SourceOutput implements Output {
   #closed = false;
   readonly #counters: Record<'received' | 'accepted' | 'bytes' | 'batches' | 'batchesAccepted' | 'refused', Counter>;
 
-  constructor(fanOut: FanOut, mayMultiply: boolean, context: Context) {
+  constructor(fanOut: FanOut, mayMultiply: boolean, context: Context, letters: DeadLetters) {
     const { meter } = context;
     this.#fanOut = fanOut;
     this.#mayMultiply = mayMultiply;
     this.#context = context;
+    this.#letters = letters;
     this.#stride = new Stride(fanOut.writers);
     this.#counters = {
       received: meter.counter('EventReceivedCount'),
@@ -112,7 +126,7 @@ export class SourceOutput implements Output {
    */
   giveUpReplayable(): void {
     const blocked = this.#draining && this.#advance();
-    if (!blocked?.writer.limits.durable || blocked.optional) return;
+    if (!blocked || blocked instanceof Promise || !blocked.writer.limits.durable || blocked.optional) return;
     if (![...this.#jobs].every(({ progress }) => progress)) return;
     this.#refuseMore();
     blocked.writer.producer.ring.space.raise();
@@ -129,13 +143,14 @@ export class SourceOutput implements Output {
     for (const writer of this.#fanOut.writers) {
       if (channels.includes(writer.name)) continue;
       const reason = `not yet delivered from ${writer.name} when a reload took that channel from the source`;
-      writer.abandon((batch) => this.#context.deadLetter([...batch].map((event) => ({ event, reason }))));
+      const keep = (batch: Batch): void => this.#letters.add([...lettersOf([batch], reason)]);
+      await writer.abandon(keep, () => this.#letters.synced());
     }
     await this.#turn.next();
     return this.#fanOut.writers.filter(({ isAwaited }) => isAwaited).map(({ name }) => name);
   }
 
-  /** Reports what has become safe by now, and refuses what still waits. */
+  /** Reports what has become safe by now, and refuses what still waits, or keeps it as dead letters. */
   async close(): Promise<void> {
     this.#refuseMore();
     for (const writer of this.#fanOut.writers) writer.close();
@@ -162,6 +177,8 @@ export class SourceOutput implements Output {
         shares: undefined,
         cursor: undefined,
         sliceSinceMs: 0,
+        pause: undefined,
+        letterError: undefined,
         syncs: [],
         resolve,
         reject,
@@ -191,6 +208,10 @@ export class SourceOutput implements Output {
       const seen = this.#fanOut.writers.map(({ producer }) => producer.ring.space.read());
       const blocked = this.#advance();
       if (!blocked) break;
+      if (blocked instanceof Promise) {
+        await blocked;
+        continue;
+      }
       const { writer } = blocked;
       meter.blockOn(writer.fullMs);
       const { data, space } = writer.producer.ring;
@@ -213,8 +234,8 @@ export class SourceOutput implements Output {
     return Math.max(0, (optional ? job.sliceSinceMs : job.arrivedAtMs) + writer.limits.keepAliveMs - monotonicMs());
   }
 
-  /** Publishes until no job is left, or returns the share that has no room. */
-  #advance(): Share | undefined {
+  /** Publishes until no job is left, or returns what the first one waits for. */
+  #advance(): Obstacle | undefined {
     for (let job = this.#jobs.peek(); job; job = this.#jobs.peek()) {
       try {
         const blocked = this.#publishJob(job);
@@ -231,10 +252,16 @@ export class SourceOutput implements Output {
     return undefined;
   }
 
-  #publishJob(job: Job): Share | undefined {
-    if (this.#closed) throw new ChannelFullError('the source has stopped');
+  #publishJob(job: Job): Obstacle | undefined {
+    if (this.#closed) {
+      const reason = 'the source stopped before its channels had room';
+      if (isOnlyCopy(job))
+        this.#letters.asLastChance(() => this.#letters.add([...lettersOf([job.batch.slice(job.from)], reason)]));
+      throw new ChannelFullError('the source has stopped');
+    }
     do {
-      job.shares ??= this.#shareNextSlice(job);
+      if (!job.shares && !job.pause) this.#prepareSlice(job);
+      if (job.pause || !job.shares) return job.pause;
       const outcome = this.#fanOut.publish(job.shares, job.sliceSinceMs);
       if (!Array.isArray(outcome)) {
         if (job.mode !== 'offer' || outcome.optional || this.#patienceMs(outcome) > 0) return outcome;
@@ -247,12 +274,38 @@ export class SourceOutput implements Output {
     return undefined;
   }
 
+  /** Gives the job its next shares, a pause, or both. A store logs a put's cursor, so its letters must be synced first. */
+  #prepareSlice(job: Job): void {
+    const { log, sleep, stopping } = this.#context;
+    const isLastChance = isOnlyCopy(job) && stopping.aborted;
+    const pauseFor = (work: Promise<void>): void => {
+      job.pause = work.then(() => {
+        job.pause = undefined;
+      });
+    };
+    try {
+      const { letterError } = job;
+      job.letterError = undefined;
+      if (letterError) throw letterError;
+      job.shares = isLastChance
+        ? this.#letters.asLastChance(() => this.#shareNextSlice(job))
+        : this.#shareNextSlice(job);
+    } catch (error) {
+      if (!(error instanceof DeadLetterError && isOnlyCopy(job))) throw error;
+      log.sparingly('error', 'held back', `The source is held back, as ${error.message}`);
+      pauseFor(sleep(LETTER_RETRY_MS));
+      return;
+    }
+    const sync = isLastChance ? undefined : this.#letters.synced();
+    if (sync) pauseFor(sync.catch((error) => void Object.assign(job, { shares: undefined, letterError: error })));
+  }
+
   #shareNextSlice(job: Job): Share[] {
     const most = job.progress ? this.#stride.events : Number.POSITIVE_INFINITY;
     job.to =
       job.mode === 'offer' ? job.batch.count : job.from + Math.min(most, this.#fanOut.sliceLength(job.batch, job.from));
     job.cursor = job.progress?.cursorAfter(job.to);
-    const shares = this.#fanOut.share(job.batch.slice(job.from, job.to), job.cursor);
+    const shares = this.#fanOut.share(job.batch.slice(job.from, job.to), job.cursor, job.mode === 'offer');
     job.sliceSinceMs = monotonicMs();
     for (const { writer, batch, optional } of job.mode === 'offer' ? shares : []) {
       const limit = writer.limits.transactionCapacity;

@@ -6,6 +6,7 @@ import type { Source, SourceContext } from '../component/source.ts';
 import { isBuiltIn } from '../config/definition.ts';
 import { ChannelWriter } from './channel-writer.ts';
 import { createComponent } from './context.ts';
+import type { DeadLetters } from './dead-letters.ts';
 import { FanOut } from './fan-out.ts';
 import type { SourcePlan, SourceRunner } from './plan.ts';
 import { shieldInterceptor, shieldSelector } from './shield.ts';
@@ -14,7 +15,11 @@ import { SourceOutput } from './source-output.ts';
 /** Long enough for a reload to make room for what a stopping source has read. */
 const STOP_PATIENCE_MS = 1000;
 
-export async function startRunner({ node, links, cursors }: SourcePlan, context: Context): Promise<SourceRunner> {
+export async function startRunner(
+  { node, links, cursors }: SourcePlan,
+  context: Context,
+  letters: DeadLetters,
+): Promise<SourceRunner> {
   const interceptors = await Promise.all(
     node.interceptors.map(async (spec) =>
       shieldInterceptor(await createComponent<Interceptor>(spec, context), spec, context),
@@ -24,7 +29,7 @@ export async function startRunner({ node, links, cursors }: SourcePlan, context:
   const selector = shieldSelector(await createComponent<Selector>(node.selector, selectorContext), selectorContext);
   const writers = links.map((link) => new ChannelWriter(link, node.name, context.meter));
   const mayMultiply = node.interceptors.some(({ moduleUrl }) => !isBuiltIn(moduleUrl));
-  const output = new SourceOutput(new FanOut(writers, interceptors, selector, context), mayMultiply, context);
+  const output = new SourceOutput(new FanOut(writers, interceptors, selector, context), mayMultiply, context, letters);
   const sourceContext: SourceContext = { ...context, output, cursors };
   const source = await createComponent<Source>(node.spec, sourceContext).catch(async (error) => {
     await output.close();

@@ -10,10 +10,11 @@ import { setTap } from '../observe/taps.ts';
 import { Calls } from './calls.ts';
 import type { ChannelRunner } from './channel-runner.ts';
 import { createContext } from './context.ts';
+import type { DeadLetters } from './dead-letters.ts';
 import type { Plan, Role, Runner, SourceRunner, SupervisorCalls, WorkerCalls } from './plan.ts';
 
 interface RunnerModule {
-  startRunner(plan: Plan, context: Context): Promise<Runner>;
+  startRunner(plan: Plan, context: Context, letters: DeadLetters): Promise<Runner>;
 }
 
 const RUNNERS: Readonly<Record<Role, () => Promise<RunnerModule>>> = {
@@ -24,7 +25,7 @@ const RUNNERS: Readonly<Record<Role, () => Promise<RunnerModule>>> = {
 
 // Loading starts at once, while the supervisor may still be reading the config.
 const runnerModule: Promise<RunnerModule> = RUNNERS[workerData as Role]();
-const hosted = new Map<string, { runner: Runner; stopping: AbortController }>();
+const hosted = new Map<string, { runner: Runner; letters: DeadLetters; stopping: AbortController }>();
 
 function settledStore(channel: string, role: 'source' | 'sink'): ReturnType<ChannelRunner['settledStore']> {
   const runner = hosted.get(channel)?.runner as ChannelRunner | undefined;
@@ -46,12 +47,12 @@ const host: WorkerCalls = {
       deliver: (...entry) => supervisor.call('deliverLog', ...entry),
     };
     const stopping = new AbortController();
-    const context = createContext(plan, logTarget, stopping.signal);
-    const runner = await (await runnerModule).startRunner(plan, context).catch((error) => {
+    const [context, letters] = createContext(plan, logTarget, stopping.signal);
+    const runner = await (await runnerModule).startRunner(plan, context, letters).catch((error) => {
       stopping.abort();
       throw error;
     });
-    hosted.set(name, { runner, stopping });
+    hosted.set(name, { runner, letters, stopping });
     runner.running.catch((error) => {
       if (!stopping.signal.aborted) supervisor.tell('failed', name, messageOf(error));
     });
@@ -69,7 +70,7 @@ const host: WorkerCalls = {
     const component = hosted.get(name);
     hosted.delete(name);
     component?.stopping.abort();
-    await component?.runner.close();
+    await component?.runner.close().finally(() => component.letters.synced());
   },
   relink: (source, links) => sourceRunner(source)?.relink(links),
   settle: async (source) => sourceRunner(source)?.settle(),

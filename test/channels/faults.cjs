@@ -3,7 +3,7 @@ const fs = require('node:fs');
 const { syncBuiltinESMExports } = require('node:module');
 const { join } = require('node:path');
 
-const { fdatasync, openSync, readdirSync, writeSync } = fs;
+const { fdatasync, fsync, openSync, readdirSync, writeSync } = fs;
 const paths = new Map();
 const flag = (name) => join(process.env.FAULTS, name);
 const failure = (code) => Object.assign(new Error(`${code}: injected`), { code });
@@ -20,6 +20,15 @@ fs.fdatasync = (fd, done) => {
   if (fs.existsSync(flag(`hang-${kindOf(fd)}`))) return;
   if (!fs.existsSync(flag(`fail-${kindOf(fd)}`))) return fdatasync(fd, done);
   fs.rmSync(flag(`fail-${kindOf(fd)}`));
+  setImmediate(done, failure('EIO'));
+};
+
+// `hold-letters` keeps the syncs of dead letters waiting, and `fail-letters` fails one.
+fs.fsync = (fd, done) => {
+  if (!paths.get(fd)?.endsWith('.jsonl')) return fsync(fd, done);
+  if (fs.existsSync(flag('hold-letters'))) return void setTimeout(fs.fsync, 10, fd, done);
+  if (!fs.existsSync(flag('fail-letters'))) return fsync(fd, done);
+  fs.rmSync(flag('fail-letters'));
   setImmediate(done, failure('EIO'));
 };
 

@@ -29,7 +29,7 @@ interface Held {
   isFed: boolean;
   /** Set while its source waits to hear that it is safe. Until then it counts as being in the ring. */
   onSafe: (() => void) | undefined;
-  place: 'memory' | 'spilling' | { readonly first: number };
+  place: 'memory' | 'spilling' | 'spilled' | { readonly first: number };
 }
 
 const asPut = (batch: Batch): Put => ({ source: '', cursor: undefined, batch });
@@ -47,6 +47,7 @@ export class SpillableStore implements ChannelStore {
   #disk = { size: 0, refusing: false, appending: 0, spilling: 0 };
   #lastAdmission: Promise<unknown> = Promise.resolve();
   #lastSpill: Promise<void> = Promise.resolve();
+  #rescuing: Promise<void> | undefined;
 
   constructor(limits: MemoryLimits, context: ChannelContext) {
     this.#limits = limits;
@@ -97,26 +98,29 @@ export class SpillableStore implements ChannelStore {
     // Closing writes what there is space for, and rejects the rest.
     await this.#file.close().finally(async () => {
       await this.#lastSpill;
-      this.#rescue('no room to spill at shutdown');
+      await this.#rescue('no room to spill at shutdown');
     });
   }
 
   /** The thread ends with the failure, and its memory with it. */
-  readonly #fail = (error: unknown): never => {
-    this.#rescue(`the channel's disk failed: ${messageOf(error)}`);
+  readonly #fail = async (error: unknown): Promise<never> => {
+    await this.#rescue(`the channel's disk failed: ${messageOf(error)}`);
     throw error;
   };
 
-  /** Keeps the events that are neither on the disk nor to be had from their source again. */
-  #rescue(reason: string): void {
-    const homeless = [...this.#held.values()].filter(({ place, onSafe }) => typeof place === 'string' && !onSafe);
-    const events = homeless.flatMap(({ batch, delivered }) => [...batch.slice(delivered)]);
-    this.#context.deadLetter(events.map((event) => ({ event, reason })));
-    for (const { receipt } of homeless) this.#held.delete(receipt);
+  /** Keeps the events that are neither on the disk nor to be had from their source again. No more are taken in. */
+  #rescue(reason: string): Promise<void> {
+    if (!this.#rescuing) {
+      const isHomeless = ({ place, onSafe }: Held): boolean => (place === 'memory' || place === 'spilling') && !onSafe;
+      const homeless = [...this.#held.values()].filter(isHomeless);
+      const batches = homeless.map(({ batch, delivered }) => batch.slice(delivered));
+      this.#rescuing = this.#context.rescue(batches, reason);
+    }
+    return this.#rescuing;
   }
 
   get #isInMemory(): boolean {
-    return this.#disk.appending === 0 && this.#file.isEmpty;
+    return !this.#rescuing && this.#disk.appending === 0 && this.#file.isEmpty;
   }
 
   #fits({ count, bodyBytes }: Batch): boolean {
@@ -167,7 +171,7 @@ export class SpillableStore implements ChannelStore {
 
   async #feed(): Promise<void> {
     const { hasSinks, stopping, tryFeed } = this.#context;
-    while (hasSinks && !stopping.aborted) {
+    while (hasSinks && !stopping.aborted && !this.#rescuing) {
       const held = this.#unfed.peek();
       const room = held && tryFeed(held.batch, held.receipt);
       if (held && !room) {
@@ -227,7 +231,10 @@ export class SpillableStore implements ChannelStore {
     this.#memory = { events: 0, bytes: 0, acknowledged: 0 };
     this.#unfed = new Queue();
     this.#roomBell.ring();
-    const ends = await this.#appending(this.#file.adopt(rests.map(asPut), fedCount));
+    const onStored = (index: number): void => {
+      moving[index].place = 'spilled';
+    };
+    const ends = await this.#appending(this.#file.adopt(rests.map(asPut), fedCount, onStored));
     this.#disk.spilling = 0;
     const deliveredMeanwhile = moving.flatMap((held, index): DeliveredRange[] => {
       const first = ends[index].next - held.count;

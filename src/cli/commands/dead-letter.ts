@@ -1,43 +1,74 @@
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, readdirSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { unescape as unescapeName } from 'node:querystring';
 import { DirectoryLocks } from '../../../native-free/directory-lock.ts';
 import { countOf } from '../../bench/options.ts';
-import type { Topology } from '../../config/topology.ts';
+import { isInDefaultHome } from '../../config/default-home.ts';
+import type { Launch, Topology } from '../../config/topology.ts';
 import { messageOf, UserError } from '../../errors.ts';
 import { LogWriter } from '../../observe/log-writer.ts';
+import { agentLetterDirectory, isOfOtherConfig } from '../../runtime/dead-letter-format.ts';
+import { readLetters } from '../../runtime/dead-letter-reader.ts';
 import type { Command } from '../command.ts';
 import { parseFlags } from '../flags.ts';
 import { LAUNCH_OPTIONS, LAUNCH_USAGE, prepareLaunch } from '../launch.ts';
 import { loadTopology } from '../load-topology.ts';
 import { letterFiles, type ReplayOptions, replay } from '../replay.ts';
 
-const OPTIONS = { ...LAUNCH_OPTIONS, to: { type: 'string' }, timeout: { type: 'string', default: '60' } } as const;
+const OPTIONS = {
+  ...LAUNCH_OPTIONS,
+  all: { type: 'boolean' },
+  to: { type: 'string' },
+  timeout: { type: 'string', default: '60' },
+} as const;
 
-/** The directory of each component that has letters. */
-function holders(root: string, names: readonly string[]): [name: string, directory: string][] {
+/** One component's letters. */
+interface Holder {
+  readonly name: string;
+  readonly directory: string;
+  readonly files: readonly string[];
+}
+
+function holders(root: string, names: readonly string[]): Holder[] {
   const folders = existsSync(root)
     ? readdirSync(root, { withFileTypes: true }).filter((entry) => entry.isDirectory())
     : [];
   return folders
-    .map(({ name }): [string, string] => [decodeURIComponent(name), join(root, name)])
-    .filter(([name, directory]) => (names.length === 0 || names.includes(name)) && letterFiles(directory).length > 0);
+    .map(({ name }) => ({
+      name: unescapeName(name),
+      directory: join(root, name),
+      files: letterFiles(join(root, name)),
+    }))
+    .filter(({ name, files }) => (names.length === 0 || names.includes(name)) && files.length > 0);
 }
 
-function countLines(path: string): number {
-  const bytes = readFileSync(path);
-  let count = 0;
-  for (let at = bytes.indexOf('\n'); at >= 0; at = bytes.indexOf('\n', at + 1)) count++;
-  return count;
+/** Leaves out what another agent of the same name has written, as it would go to the wrong destination. */
+function ownOf(found: readonly Holder[], launch: Launch): Holder[] {
+  return found.flatMap((holder) => {
+    const files = holder.files.filter((path) => !isOfOtherConfig(basename(path), launch));
+    const others = holder.files.length - files.length;
+    if (others > 0)
+      console.log(`${holder.name}: ${others} file(s) were written under another config file; --all takes them too.`);
+    return files.length > 0 ? { ...holder, files } : [];
+  });
+}
+
+async function list({ name, directory, files }: Holder): Promise<void> {
+  let [events, unreadable] = [0, 0];
+  for (const path of files) {
+    for await (const found of readLetters(path)) {
+      const damaged = found.filter(Buffer.isBuffer).length;
+      unreadable += damaged;
+      events += found.length - damaged;
+    }
+  }
+  console.log(`${name}: ${events} event(s) in ${directory}`);
+  if (unreadable > 0) console.log(`${name}: ${unreadable} line(s) are not dead letters of this release.`);
 }
 
 /** Whether all went well. */
-async function replayOne(topology: Topology, name: string, directory: string, target: string, options: ReplayOptions) {
-  const { events, rejectedAgain, unreadable, filesLeft, isDelivered } = await replay(
-    topology,
-    directory,
-    target,
-    options,
-  );
+async function replayOne(topology: Topology, { name, files }: Holder, target: string, options: ReplayOptions) {
+  const { events, rejectedAgain, unreadable, filesLeft, isDelivered } = await replay(topology, files, target, options);
   const sentences = [`${name}: ${events} event(s) replayed.`];
   if (!isDelivered && events > 0) sentences.push('They are in the channel, and the agent will deliver them.');
   if (rejectedAgain > 0) sentences.push(`${rejectedAgain} were rejected again and are dead letters once more.`);
@@ -51,6 +82,7 @@ export default {
   usage: `dead-letter list|replay -f FILE [-n NAME] [COMPONENT...] [options]
   list                   say how many each component has
   replay                 put them into the channel again, and remove each file once its events are safe
+  --all                  in the default directory, take those written under another config file too
   --to COMPONENT         replay as if they were this one's, as after a rename
   --timeout SECONDS      give up after this long without progress (60)
 ${LAUNCH_USAGE}`,
@@ -61,15 +93,14 @@ ${LAUNCH_USAGE}`,
     if (action !== 'list' && action !== 'replay') throw new UserError('Say what to do: list, replay.');
     const patienceMs = countOf('timeout', flags.timeout) * 1000;
     const { topology, secrets } = await loadTopology(prepareLaunch(flags, action === 'list' ? 'inspect' : 'run'));
-    const root = join(topology.settings.deadLetterDir, encodeURIComponent(topology.launch.agentName));
-    const found = holders(root, names);
-    if (found.length === 0)
+    const root = agentLetterDirectory(topology);
+    const all = holders(root, names);
+    const isShared = isInDefaultHome(topology.settings.deadLetterDir, topology.launch);
+    const found = isShared && !flags.all ? ownOf(all, topology.launch) : all;
+    if (all.length === 0)
       console.log(`There are no dead letters${names.length > 0 ? ` of ${names.join(', ')}` : ''} in ${root}.`);
     if (action === 'list' || found.length === 0) {
-      for (const [name, directory] of found) {
-        const count = letterFiles(directory).reduce((sum, path) => sum + countLines(path), 0);
-        console.log(`${name}: ${count} event(s) in ${directory}`);
-      }
+      for (const holder of found) await list(holder);
       return 0;
     }
 
@@ -83,8 +114,8 @@ ${LAUNCH_USAGE}`,
     try {
       // Two replays at once would deliver each letter twice.
       await locks.acquire([root]);
-      for (const [name, directory] of found) {
-        if (interruption.signal.aborted || !(await replayOne(topology, name, directory, flags.to ?? name, options)))
+      for (const holder of found) {
+        if (interruption.signal.aborted || !(await replayOne(topology, holder, flags.to ?? holder.name, options)))
           status = 1;
       }
     } catch (error) {

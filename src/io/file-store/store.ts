@@ -104,9 +104,9 @@ export class FileStore implements ChannelStore {
   }
 
   /** For a store that is empty: appends puts, of whose events the sinks have the first `fedCount` already. */
-  adopt(puts: readonly Put[], fedCount: number): Promise<Place[]> {
+  adopt(puts: readonly Put[], fedCount: number, onStored: (index: number) => void): Promise<Place[]> {
     this.#feeder.skip(fedCount);
-    return this.#append(puts, false);
+    return this.#append(puts, false, onStored);
   }
 
   commit(commits: readonly Commit[]): Promise<void> {
@@ -140,8 +140,8 @@ export class FileStore implements ChannelStore {
     await this.#log.close().finally(() => this.#locks.release());
   }
 
-  async #append(puts: readonly Put[], mayWait: boolean): Promise<Place[]> {
-    const ends = await this.#log.append(puts.map(entryOf));
+  async #append(puts: readonly Put[], mayWait: boolean, onStored?: (index: number) => void): Promise<Place[]> {
+    const ends = await this.#log.append(puts.map(entryOf), onStored);
     const fresh = puts.map(({ batch }, index) => ({ batch, end: ends[index] }));
     await this.#feeder.offer(fresh, mayWait);
     return ends;

@@ -231,6 +231,7 @@ export class Consumer {
         if (ended.aborted) return;
         getMs.add(Date.now() - sinceMs);
         this.#keepUnreadable(chunk, position);
+        if (chunk.unreadable.length > 0) await this.#context.deadLettersSynced();
         position.next = chunk.nextOffset;
         await this.#subscriber.receive(chunk, position).catch((error) => {
           position.next = position.safe;
