@@ -5,6 +5,7 @@ import type { parseArgs } from 'node:util';
 import { credentialsIn } from '../config/credentials.ts';
 import type { Launch } from '../config/topology.ts';
 import { UserError } from '../errors.ts';
+import { listenOnIPv4Only } from '../io/ip-stack.ts';
 import { SecretMask } from '../observe/secrets.ts';
 import { parseFlags } from './flags.ts';
 import { applyFlumeEnv } from './flume-env.ts';
@@ -64,6 +65,8 @@ export function prepareLaunch(flags: LaunchFlags, purpose: Purpose): Launch {
   if (flags.conf) applyFlumeEnv(flags.conf, purpose !== 'check');
   const env = { ...process.env };
   const defined = definedProperties(flags.define ?? [], env);
+  const properties = { ...standardProperties(), ...defined };
+  const homes = { java: resolve(properties['user.home'] || homedir()), variable: resolve(homedir()) };
   const launch: Launch = {
     agentName: flags.name ?? '',
     confFile,
@@ -71,12 +74,14 @@ export function prepareLaunch(flags: LaunchFlags, purpose: Purpose): Launch {
     confDir: flags.conf && resolve(flags.conf),
     classpath: flags.classpath,
     pluginsPath: (flags['plugins-path'] ?? []).flatMap((paths) => paths.split(delimiter)).map((path) => resolve(path)),
-    properties: { ...standardProperties(), ...defined },
+    properties,
     env,
-    home: homedir(),
+    home: defined['user.home'] ? homes.java : homes.variable,
+    homes,
     checkOnly: purpose !== 'run',
     inspectsOnly: purpose === 'inspect',
   };
   adoptLocalZone(launch);
+  if (properties['java.net.preferIPv4Stack']?.toLowerCase() === 'true') listenOnIPv4Only();
   return launch;
 }

@@ -1,8 +1,9 @@
 // The settings of a channel that keeps events in files.
 import { resolve } from 'node:path';
 import type { Setting, Values } from './definition.ts';
+import { defaultPlaces } from './home.ts';
 import type { Scope } from './scope.ts';
-import { setting } from './settings.ts';
+import { parsePath, setting } from './settings.ts';
 import type { Topology } from './topology.ts';
 
 /** What may wait in shared memory for its sync. */
@@ -16,7 +17,11 @@ const dataDirsSetting = setting.custom(
     doc: 'Where the events go, separated by commas. Segments go to each in turn.',
   },
   (text, scope, key) => {
-    if (!scope.has(key)) return [resolve(scope.reading.launch.home, text.slice(2))];
+    if (!scope.has(key)) {
+      // Once the channel has been opened with both, it knows the former one and drains it.
+      const { path, former } = defaultPlaces(text, scope);
+      return former ? [path, former] : [path];
+    }
     const paths = text.split(',').flatMap((path) => path.trim() || []);
     if (paths.length === 0) throw new Error('must name a directory.');
     return [...new Set(paths.map((path) => resolve(path)))];
@@ -43,10 +48,12 @@ const noEncryption: Setting<undefined> = {
 };
 
 export const fileStoreSettings = {
-  checkpointDir: setting.path('checkpointDir', {
-    default: '~/.flume/file-channel/checkpoint',
-    doc: 'Where the checkpoint goes. Losing it loses no event.',
-  }),
+  checkpointDir: setting.custom(
+    'checkpointDir',
+    'path',
+    { default: '~/.flume/file-channel/checkpoint', doc: 'Where the checkpoint goes. Losing it loses no event.' },
+    (text, scope, key) => (scope.has(key) ? parsePath(text, scope, key) : defaultPlaces(text, scope).path),
+  ),
   dataDirs: dataDirsSetting,
   maxFileSize: setting.int('maxFileSize', {
     default: 32 << 20,

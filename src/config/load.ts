@@ -1,6 +1,7 @@
 import { agentSettings } from './agent-settings.ts';
 import { applyConfigFilters } from './config-filters.ts';
 import { readFlow } from './flow.ts';
+import { claimDefaultPlaces } from './home.ts';
 import { resolvePlaceholders } from './placeholders.ts';
 import { didYouMean, Problems } from './problems.ts';
 import { type Entries, readProperties } from './properties.ts';
@@ -70,7 +71,8 @@ export async function loadAgent(launch: Launch, given?: Entries): Promise<Loaded
   const problems = new Problems(...confFilesOf(launch));
   const secrets = new Set<string>();
   const entries = given ?? readProperties(problems);
-  const topology =
-    entries && (await readAgent({ launch, entries, problems, secrets, askedKeys: new Set(), checks: [] }));
+  const reading = entries && { launch, entries, problems, secrets, askedKeys: new Set<string>(), checks: [] };
+  const topology = reading && (await readAgent(reading));
+  if (reading && topology && !launch.checkOnly) claimDefaultPlaces(reading);
   return { topology, problems, secrets };
 }

@@ -6,6 +6,7 @@ import { Properties } from 'properties-file/parser';
 import { messageOf } from '../errors.ts';
 import { loadCharset, parseCharset, UTF_8 } from './charset.ts';
 import type { Launch } from './topology.ts';
+import { localeObjection } from './unmatched-properties.ts';
 
 export const MAX_VALUE_LENGTH: number = 1 << 20;
 
@@ -39,7 +40,9 @@ const LOOKUPS = new Map<string, Lookup>(
     env: VARIABLES,
     sys: { find: (name, { properties }) => ownValue(properties, name) },
     date: {
-      async find(pattern, _, nowMs) {
+      async find(pattern, { properties }, nowMs) {
+        const objection = localeObjection(pattern, properties);
+        if (objection) throw new Error(`it ${objection}`);
         const { compileDatePattern } = await import('../../native-free/date-pattern/index.ts');
         try {
           return compileDatePattern(pattern, { dialect: 'java' }).format(nowMs);

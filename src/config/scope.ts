@@ -5,6 +5,7 @@ import { didYouMean, type Problems } from './problems.ts';
 import type { Entries, Entry } from './properties.ts';
 import { resolveType } from './resolve-type.ts';
 import type { Launch, Topology } from './topology.ts';
+import { refuseUnmatchedProperties } from './unmatched-properties.ts';
 
 /** What all scopes of one agent share while it is read. */
 export interface Reading {
@@ -130,6 +131,7 @@ export class Scope {
     }
     const { moduleUrl, definition } = resolved;
     const settings = await scope.read(definition.settings);
+    refuseUnmatchedProperties(kind, definition.type, scope);
     this.reading.checks.push(async (topology) => {
       try {
         await definition.check?.(settings, scope, topology);

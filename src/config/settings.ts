@@ -3,6 +3,7 @@ import { resolve } from 'node:path';
 import type { JavaPattern, JavaRegexOptions } from '../../native-free/java-regex/index.ts';
 import { messageOf } from '../errors.ts';
 import type { Kind, Setting, SettingDoc, Settings, Spec, Values } from './definition.ts';
+import { defaultPlace } from './home.ts';
 import { didYouMean } from './problems.ts';
 import type { Scope } from './scope.ts';
 
@@ -66,6 +67,14 @@ export function parseInteger(text: string, { min = Number.NEGATIVE_INFINITY, max
   return value;
 }
 
+/** For `custom` settings that hold paths. */
+export function parsePath(text: string, scope: Scope, key: string): string {
+  if (text.startsWith('~/') && !scope.has(key)) return defaultPlace(text, scope);
+  if (/^[~"'“]/.test(text))
+    scope.warn(key, `starts with ${text[0]}, which is only text here: it names ${resolve(text)}.`);
+  return resolve(text);
+}
+
 function row(key: string, type: string, doc: string, fallback?: string): SettingDoc[] {
   return [{ key, type, default: fallback, required: false, doc }];
 }
@@ -78,12 +87,7 @@ export const setting = {
 
   /** Made absolute against the working directory. A default that starts with `~/` is in the user's home. */
   path: <const O extends Options>(key: string, options: O): Scalar<string, O> =>
-    custom(key, 'path', options, (text, scope, usedKey) => {
-      if (text.startsWith('~/') && !scope.has(usedKey)) return resolve(scope.reading.launch.home, text.slice(2));
-      if (/^[~"'“]/.test(text))
-        scope.warn(usedKey, `starts with ${text[0]}, which is only text here: it names ${resolve(text)}.`);
-      return resolve(text);
-    }),
+    custom(key, 'path', options, parsePath),
 
   int: <const O extends Options & Range>(key: string, options: O): Scalar<number, O> =>
     custom(key, 'number', options, (text) => parseInteger(text, options)),

@@ -1,6 +1,13 @@
 // A validated agent: plain data that can be sent to any thread.
 import type { Spec } from './definition.ts';
 
+export interface Homes {
+  /** Java's user.home: the -D flag, or else the account's. */
+  readonly java: string;
+  /** The variable HOME. */
+  readonly variable: string;
+}
+
 /** How the agent was started. */
 export interface Launch {
   readonly agentName: string;
@@ -14,7 +21,10 @@ export interface Launch {
   /** The system properties: the -Dkey=value flags, and those that every JVM has. */
   readonly properties: Readonly<Record<string, string | undefined>>;
   readonly env: Readonly<Record<string, string | undefined>>;
+  /** -Duser.home, or else HOME. */
   readonly home: string;
+  /** Where Flume or an earlier run may have left state. */
+  readonly homes?: Homes;
   /** True under `check`, which must not run commands or change anything. */
   readonly checkOnly: boolean;
   /** True for a command that only looks at stored events, and so needs no secret. */

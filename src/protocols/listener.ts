@@ -7,6 +7,7 @@ import type { Context } from '../component/context.ts';
 import type { Setting } from '../config/definition.ts';
 import { setting } from '../config/settings.ts';
 import { messageOf } from '../errors.ts';
+import { wildcardAddress } from '../io/ip-stack.ts';
 
 const BACKLOG = 4096;
 /** When the system starts asking whether a silent peer is still there. */
@@ -41,7 +42,7 @@ export const connectionLimitsSetting: Setting<ConnectionLimits> = setting.group(
 
 /** The address for a `bind` setting. As in Java, a name means its IPv4 address, and 0.0.0.0 (undefined) both families. */
 export async function resolveBind(bind: string | undefined): Promise<string | undefined> {
-  if (bind === undefined || bind === '0.0.0.0') return undefined;
+  if (bind === undefined || bind === '0.0.0.0') return wildcardAddress();
   const addresses = await lookup(bind, { all: true });
   return (addresses.find(({ family }) => family === 4) ?? addresses[0]).address;
 }

@@ -3,6 +3,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { Properties } from 'properties-file/parser';
 import type { Setting, Values } from '../../config/definition.ts';
+import { defaultPlace } from '../../config/home.ts';
 import type { Scope } from '../../config/scope.ts';
 import { setting } from '../../config/settings.ts';
 import type { Location, PostgresLocation } from './database.ts';
@@ -72,9 +73,10 @@ export const locationSetting: Setting<Location | undefined> = {
   docs: group.docs,
   async read(scope) {
     const values = await group.read(scope);
-    const { home, agentName } = scope.reading.launch;
-    const standard = join(values.home ?? home, '.flume', 'jdbc-channel', 'db');
-    const [, driver, address] = /^jdbc:(\w+):(.+)$/.exec(values.url ?? `jdbc:derby:${standard}`) ?? [];
+    const { agentName } = scope.reading.launch;
+    const standard = (): string =>
+      values.home ? join(values.home, '.flume', 'jdbc-channel', 'db') : defaultPlace('~/.flume/jdbc-channel/db', scope);
+    const [, driver, address] = /^jdbc:(\w+):(.+)$/.exec(values.url ?? `jdbc:derby:${standard()}`) ?? [];
     if (!values.url && values.type && !/^(derby|sqlite)$/i.test(values.type)) {
       return void scope.error('driver.url', `is required when db.type is ${values.type}.`);
     }

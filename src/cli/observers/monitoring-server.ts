@@ -2,6 +2,7 @@
 import { once } from 'node:events';
 import { createServer, type IncomingMessage } from 'node:http';
 import { messageOf, UserError } from '../../errors.ts';
+import { wildcardAddress } from '../../io/ip-stack.ts';
 import { flumeMetrics } from '../../observe/flume-metrics.ts';
 import { healthProblems } from '../../observe/health.ts';
 import { measure } from '../../observe/measures.ts';
@@ -96,7 +97,7 @@ export async function serveMonitoring(sampler: Sampler, port: number, bind?: str
     });
     response.end(body);
   });
-  await once(server.listen(port, bind), 'listening').catch((error) => {
+  await once(server.listen(port, bind ?? wildcardAddress()), 'listening').catch((error) => {
     throw new UserError(`-Dflume.monitoring.port=${port} cannot be used: ${messageOf(error)}`);
   });
   return [(server.address() as { port: number }).port, () => server.close()];
