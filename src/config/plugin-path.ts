@@ -17,15 +17,17 @@ const statOf = (path: string) => {
   }
 };
 
+export const flumeHomeOf = ({ env }: Launch): string => env.FLUME_HOME || INSTALL_DIR;
+
 /** The plugins.d directories, and the places that a relative path or a package is looked for from. */
 export function pluginRoots(launch: Launch): { pluginDirs: string[]; bases: string[] } {
-  const { pluginsPath, env } = launch;
+  const { pluginsPath } = launch;
   const confDirs = new Set(
     confFilesOf(launch)
       .map((file) => dirname(resolve(file)))
       .reverse(),
   );
-  const usual = [...confDirs, env.FLUME_HOME || INSTALL_DIR].map((home) => join(home, 'plugins.d'));
+  const usual = [...confDirs, flumeHomeOf(launch)].map((home) => join(home, 'plugins.d'));
   const pluginDirs = (pluginsPath.length > 0 ? pluginsPath : usual).filter((path) => statOf(path)?.isDirectory());
   return { pluginDirs, bases: [...new Set([...confDirs, process.cwd(), ...pluginDirs])] };
 }

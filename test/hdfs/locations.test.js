@@ -4,11 +4,10 @@ import { test } from 'node:test';
 import { parseAddress } from '#src/io/fs/address.js';
 import { HadoopConfig } from '#src/io/fs/hadoop-config.js';
 import { clusterOf } from '#src/io/fs/hdfs-config.js';
-import { openLocation } from '#src/io/fs/location.js';
 import { bucketOf } from '#src/io/fs/s3-config.js';
 import { parseCodec } from '#src/sinks/hdfs/codecs.js';
 import { oneFlow, Site, under } from '../support/agent.js';
-import { hdfsSink, memory, NO_CLUSTER, startWithHttp } from './support.js';
+import { hdfsSink, memory, NO_CLUSTER, startWithHttp, urlOf } from './support.js';
 
 function siteXml(values, more = '') {
   const properties = Object.entries(values).map(
@@ -19,12 +18,6 @@ function siteXml(values, more = '') {
 
 const launchWith = (env, confDir) => ({ confDir, env: { HADOOP_USER_NAME: 'ann', ...env }, properties: {} });
 const configOf = (values, env = {}) => HadoopConfig.load(launchWith(env), new Map(Object.entries(values)));
-
-async function urlOf(text, launch) {
-  const { fs, path } = await openLocation(parseAddress(text), { launch, timeoutMs: 1000 });
-  fs.close();
-  return fs.uri + path;
-}
 
 test('a path without a server lies where core-site.xml says', async (t) => {
   const site = new Site(t);
@@ -104,7 +97,7 @@ test('what cannot work is refused with its cause', (t) => {
   };
   refusals([
     ['file:///x', { kerberosPrincipal: 'flume' }, /kerberosPrincipal asks for Kerberos/],
-    ['viewfs://x/y', {}, /starts with viewfs:/],
+    ['webhdfs://x/y', {}, /starts with webhdfs:/],
     ['hdfs://%{nn}/y', {}, /escapes in the name of its server/],
     ['file://var/log', {}, /three slashes/],
     ['file:///x', { codeC: 'rar' }, /must be one of gzip/],

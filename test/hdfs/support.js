@@ -1,6 +1,8 @@
 import * as fs from 'node:fs';
 import { relative } from 'node:path';
 import { outputFiles } from '#src/bench/output.js';
+import { parseAddress } from '#src/io/fs/address.js';
+import { openLocation } from '#src/io/fs/location.js';
 import { oneFlow, under, until } from '../support/agent.js';
 
 /** Keeps the machine's own Hadoop and AWS settings away from an agent. */
@@ -70,6 +72,13 @@ export function startOnS3(site, bucket, { path = '', ...options } = {}) {
 
 /** Pairs of key and content, in order. */
 export const objectsIn = ({ objects }) => [...objects].sort().map(([key, { body }]) => [withoutNumber(key), `${body}`]);
+
+/** Where a path would go. It connects to nothing. */
+export async function urlOf(text, launch) {
+  const { fs: found, path } = await openLocation(parseAddress(text), { launch, timeoutMs: 1000 });
+  found.close();
+  return found.uri + path;
+}
 
 export const withoutNumber = (name) => name.replace(/\.\d{13}/, '.N');
 

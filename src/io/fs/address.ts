@@ -2,8 +2,8 @@
 
 export interface Address {
   /** Undefined for a bare path, which lies on Hadoop's default file system. */
-  readonly scheme: 'file' | 'hdfs' | 's3a' | undefined;
-  /** A NameNode, nameservice or bucket; it may be empty. */
+  readonly scheme: 'file' | 'hdfs' | 'viewfs' | 's3a' | undefined;
+  /** A NameNode, nameservice, mount table or bucket; it may be empty. */
   readonly authority: string;
   readonly credentials: { readonly accessKeyId: string; readonly secretAccessKey: string } | undefined;
   readonly path: string;
@@ -12,6 +12,7 @@ export interface Address {
 const SCHEMES: ReadonlyMap<string, Address['scheme']> = new Map([
   ['file', 'file'],
   ['hdfs', 'hdfs'],
+  ['viewfs', 'viewfs'],
   ['s3a', 's3a'],
   ['s3n', 's3a'],
   ['s3', 's3a'],
@@ -28,7 +29,9 @@ export function parseAddress(text: string, hide: (secret: string) => void = () =
 
   const scheme = SCHEMES.get(typedScheme?.toLowerCase());
   if (typedScheme && !scheme) {
-    throw new Error(`starts with ${typedScheme}:, but only hdfs://, s3a://, file:// and bare paths are supported.`);
+    throw new Error(
+      `starts with ${typedScheme}:, but only hdfs://, viewfs://, s3a://, file:// and bare paths are supported.`,
+    );
   }
   if (authority.includes('%')) throw new Error('cannot have escapes in the name of its server or bucket.');
   if (scheme === 's3a' && !authority) throw new Error('names no bucket.');

@@ -1,79 +1,82 @@
-// Hadoop's core-site.xml and hdfs-site.xml.
-import { existsSync, readFileSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+// Hadoop's settings, as its Configuration class resolves them.
 import type { Launch } from '../../config/topology.ts';
 import { messageOf, UserError } from '../../errors.ts';
+import { Classpath, type Resource } from './classpath.ts';
 
-const SITE_FILES = ['core-site.xml', 'hdfs-site.xml'];
-/** Hadoop's own limit for variables; it serves for includes too. */
-const MAX_DEPTH = 20;
+const SITE_FILES = ['core-site.xml', 'hadoop-site.xml', 'hdfs-site.xml'];
+/** The old names of settings that are used here. Of the two, the one that is set later counts. */
+const RENAMED: ReadonlyMap<string, string> = new Map([
+  ['fs.default.name', 'fs.defaultFS'],
+  ['dfs.block.size', 'dfs.blocksize'],
+  ['io.bytes.per.checksum', 'dfs.bytes-per-checksum'],
+  ['dfs.umaskmode', 'fs.permissions.umask-mode'],
+  ['dfs.socket.timeout', 'dfs.client.socket-timeout'],
+]);
+/** Hadoop reads its own default for this after core-site.xml, so there it counts only if it is final. */
+const HDFS_ONLY = 'dfs.user.home.dir.prefix';
+/** One that holds no other, so that nested variables are filled in from the inside. */
+const VARIABLE = /\$\{([^}$ ]+)\}/;
+/** Hadoop's own limit. */
+const MAX_SUBSTITUTIONS = 20;
 const SIZE_SUFFIXES = ' kmgtp';
 
-interface SiteXml {
-  readonly property?: readonly { readonly name?: string; readonly value?: string }[];
-  readonly include?: readonly { readonly href: string; readonly fallback?: unknown }[];
-}
+const currentName = (key: string): string => RENAMED.get(key) ?? key;
 
-/** The agent's own directory comes first, as on Flume's class path. */
-function directoriesOf({ confDir, env }: Launch): string[] {
-  const homes = [env.HADOOP_HOME, env.HADOOP_PREFIX].flatMap((home) =>
-    home ? [`${home}/etc/hadoop`, `${home}/conf`] : [],
-  );
-  return [confDir, env.HADOOP_CONF_DIR, ...homes].filter((directory): directory is string => Boolean(directory));
-}
-
-async function readSiteFile(path: string, values: Map<string, string>, depth = 0): Promise<void> {
-  const { XMLParser } = await import('fast-xml-parser');
-  const parser = new XMLParser({
-    parseTagValue: false,
-    removeNSPrefix: true,
-    ignoreAttributes: (name) => !['href', 'name', 'value'].includes(name),
-    attributeNamePrefix: '',
-    isArray: (name) => name === 'property' || name === 'include',
-  });
-  let site: SiteXml;
+function findSiteFiles(classpath: Classpath): Resource[] {
   try {
-    if (depth > MAX_DEPTH) throw new Error('it includes itself');
-    const document = parser.parse(readFileSync(path, 'utf8').trim(), true);
-    site = document.configuration ?? document;
+    return SITE_FILES.flatMap((name) => classpath.find(name) ?? []);
   } catch (error) {
-    throw new UserError(`${path} cannot be read: ${messageOf(error)}`);
+    throw new UserError(`One of Hadoop's files cannot be read: ${messageOf(error)}`);
   }
-  for (const { href, fallback } of site.include ?? []) {
-    const included = resolve(dirname(path), href.replace(/^file:/, ''));
-    if (fallback === undefined || existsSync(included)) await readSiteFile(included, values, depth + 1);
-  }
-  for (const { name, value } of site.property ?? []) if (name && value) values.set(name, value);
 }
 
 export class HadoopConfig {
   /** The files that were found. */
   readonly files: readonly string[];
-  readonly #values: ReadonlyMap<string, string>;
+  readonly classpath: Classpath;
+  readonly #values = new Map<string, string>();
   readonly #launch: Launch;
 
   static async load(launch: Launch, overrides: ReadonlyMap<string, string>): Promise<HadoopConfig> {
-    const directories = directoriesOf(launch);
-    const files = SITE_FILES.flatMap((name) => directories.map((at) => join(at, name)).find(existsSync) ?? []);
-    const values = new Map<string, string>();
-    for (const file of files) await readSiteFile(file, values);
-    return new HadoopConfig(files, new Map([...values, ...overrides]), launch);
+    const classpath = await Classpath.of(launch);
+    const files = findSiteFiles(classpath);
+    const config = new HadoopConfig(files, classpath, launch);
+    const finalKeys = new Set<string>();
+    for (const file of files) {
+      const { readSiteFile } = await import('./site-file.ts');
+      for (const { name, value, isFinal } of await readSiteFile(file, classpath)) {
+        const key = currentName(name);
+        if (key === HDFS_ONLY && !isFinal && !file.location.endsWith('hdfs-site.xml')) continue;
+        if (value !== undefined && !finalKeys.has(key)) config.#values.set(key, value.trim());
+        if (isFinal) finalKeys.add(key);
+      }
+    }
+    for (const [key, value] of overrides) config.#values.set(currentName(key), value);
+    return config;
   }
 
-  private constructor(files: readonly string[], values: ReadonlyMap<string, string>, launch: Launch) {
-    this.files = files;
-    this.#values = values;
+  private constructor(files: readonly Resource[], classpath: Classpath, launch: Launch) {
+    this.files = files.map(({ location }) => location);
+    this.classpath = classpath;
     this.#launch = launch;
   }
 
-  /** With `${key}`, `${env.NAME}` and `${env.NAME:-default}` filled in. */
-  get(key: string, depth = 0): string | undefined {
-    if (depth > MAX_DEPTH) throw new UserError(`The Hadoop setting ${key} refers to itself.`);
-    const { env, properties } = this.#launch;
-    return this.#values.get(key)?.replace(/\$\{([^}$ ]+)\}/g, (whole, name: string) => {
-      const [, variable, fallback] = /^env\.(\w+)(?::?-(.*))?$/.exec(name) ?? [];
-      return (variable ? env[variable] || fallback : (properties[name] ?? this.get(name, depth + 1))) ?? whole;
-    });
+  /** With its variables filled in, up to the first that has no value. */
+  get(key: string): string | undefined {
+    let text = this.#values.get(currentName(key));
+    for (let done = 0; text && done < MAX_SUBSTITUTIONS; done++) {
+      const [variable, name] = VARIABLE.exec(text) ?? [];
+      const value = name && this.#valueOf(name);
+      if (!variable || value === undefined) return text;
+      text = text.replace(variable, () => value);
+    }
+    if (text) throw new UserError(`The Hadoop setting ${key} refers to itself.`);
+    return undefined;
+  }
+
+  /** The rest of each key that starts with `prefix`. */
+  keysAfter(prefix: string): string[] {
+    return [...this.#values.keys()].filter((key) => key.startsWith(prefix)).map((key) => key.slice(prefix.length));
   }
 
   flag(key: string): boolean | undefined {
@@ -89,5 +92,17 @@ export class HadoopConfig {
     if (!(Number(digits) > 0))
       throw new UserError(`The Hadoop setting ${key} must be a positive number, not "${text}".`);
     return Number(digits) * 1024 ** SIZE_SUFFIXES.indexOf(suffix);
+  }
+
+  /** As in a shell, `${env.NAME-default}` stands in for an unset variable, and `:-` for an empty one too. */
+  #valueOf(name: string): string | undefined {
+    const { env, properties } = this.#launch;
+    const [, variable, operator, fallback] = /^env\.(.+?)(?:(:?-)(.*))?$/.exec(name) ?? [];
+    const given = !variable
+      ? properties[name]
+      : operator === ':-'
+        ? env[variable] || fallback
+        : (env[variable] ?? fallback);
+    return given ?? this.#values.get(currentName(name));
   }
 }

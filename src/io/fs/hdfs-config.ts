@@ -1,11 +1,9 @@
-// What Hadoop's settings and the environment say about a cluster.
-import { userInfo } from 'node:os';
-import type { Launch } from '../../config/topology.ts';
+// What Hadoop's settings say about a cluster.
 import { UserError } from '../../errors.ts';
 import type { DataNodeOptions } from '../../protocols/hdfs/data-nodes.ts';
 import { CHECKSUM_TYPES } from '../../protocols/hdfs/packets.ts';
 import type { Replacement } from '../../protocols/hdfs/pipeline.ts';
-import { type Identity, KERBEROS_REFUSAL } from '../../protocols/hdfs/rpc-connection.ts';
+import { KERBEROS_REFUSAL } from '../../protocols/hdfs/rpc-connection.ts';
 import type { Endpoint } from '../../protocols/hdfs/wire.ts';
 import type { HadoopConfig } from './hadoop-config.ts';
 
@@ -84,14 +82,8 @@ export function clusterOf(authority: string, config: HadoopConfig): Cluster {
     useHostNames: config.flag('dfs.client.use.datanode.hostname') ?? false,
     socketTimeoutMs: config.get(TIMEOUT) === '0' ? NO_TIMEOUT_MS : (config.number(TIMEOUT) ?? 60_000),
     replication: config.number('dfs.replication'),
-    blockSize: config.number('dfs.blocksize') ?? config.number('dfs.block.size'),
+    blockSize: config.number('dfs.blocksize'),
     bytesPerChecksum: config.number('dfs.bytes-per-checksum'),
     checksumType: checksumType < 0 ? undefined : checksumType,
   };
-}
-
-export function identityOf({ env, properties }: Launch, proxyUser: string | undefined): Identity {
-  const user = env.HADOOP_USER_NAME || properties.HADOOP_USER_NAME || userInfo().username;
-  const proxy = proxyUser || env.HADOOP_PROXY_USER;
-  return proxy ? { effectiveUser: proxy, realUser: user } : { effectiveUser: user };
 }

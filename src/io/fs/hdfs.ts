@@ -18,7 +18,8 @@ import {
   unlessMissing,
 } from './file-system.ts';
 import type { HadoopConfig } from './hadoop-config.ts';
-import { type Cluster, clusterOf, identityOf } from './hdfs-config.ts';
+import { identityOf } from './hadoop-user.ts';
+import { type Cluster, clusterOf } from './hdfs-config.ts';
 import type { LocationOptions } from './location.ts';
 
 /** `replicate` gets a plain file in an erasure-coded directory, where a striped one could not be flushed. */
@@ -42,8 +43,6 @@ function unlessRefused(error: unknown): undefined {
 
 export class HdfsFileSystem implements FileSystem {
   readonly uri: string;
-  /** Where a relative path lies. */
-  readonly home: string;
   readonly forbidden = /:|^\.(?=snapshot$|reserved$)/gi;
   readonly maxNameBytes = 255;
   /** HDFS allows 8,000 characters but only 1,000 levels. */
@@ -61,7 +60,6 @@ export class HdfsFileSystem implements FileSystem {
   constructor(authority: string, config: HadoopConfig, options: LocationOptions) {
     const identity = identityOf(options.launch, options.proxyUser);
     this.uri = `hdfs://${authority}`;
-    this.home = `/user/${identity.effectiveUser}`;
     this.#cluster = clusterOf(authority, config);
     this.#options = options;
     this.#nameNode = new NameNode(this.#cluster.nameNodes, identity, options.timeoutMs, options.log);

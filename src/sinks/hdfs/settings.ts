@@ -13,7 +13,9 @@ export const settings = {
   address: setting.custom(
     'hdfs.path',
     'text with escapes',
-    { doc: 'The directory: `hdfs://`, `s3a://`, `file://`, or a bare path on the file system in core-site.xml.' },
+    {
+      doc: 'The directory: `hdfs://`, `viewfs://`, `s3a://`, `file://`, or a bare path on the file system in core-site.xml.',
+    },
     (text, scope, key) => {
       const address = parseAddressSetting(text, scope);
       parseTemplate(address.path, scope, key);
