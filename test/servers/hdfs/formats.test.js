@@ -88,8 +88,13 @@ test('every format and codec', async (t) => {
         .toString('hex')
         .replace(/..(?!$)/g, '$& ')}`,
   };
+  // The script for Hadoop 2.7 also has the client of 3.3, with more codecs.
+  const newerClient = new Service('hdfs');
+  t.after(() => newerClient.remove());
   const read = sinks.map(([name]) => name).filter((name) => !/tool|zstandard/.test(name));
-  const output = (await cluster.run('dfs3', ['-text', ...read.map((name) => `/formats/${name}/*`)])).split('\n');
+  const output = (
+    await newerClient.run('dfs3', ['-text', ...read.map((name) => `${cluster.env.HDFS_URL}/formats/${name}/*`)])
+  ).split('\n');
   for (const name of read) {
     const expected = asText(lines.map(printed[name.split('_')[0]]));
     assert.ok(asText(output.splice(0, lines.length)) === expected, `hdfs dfs -text misreads ${name}`);
@@ -97,7 +102,7 @@ test('every format and codec', async (t) => {
   // The Avro inside Hadoop is older than this codec.
   const [container] = await cluster.contents('/formats/avro_zstandard');
   const reader = new URL('PrintBodies.java', import.meta.url).pathname;
-  assert.ok((await cluster.run('java3', [reader, site.write('z.avro', container)])) === asText(lines));
+  assert.ok((await newerClient.run('java3', [reader, site.write('z.avro', container)])) === asText(lines));
   for (const [tool, extension] of Object.entries({ zstd: 'zst', lzop: 'lzo', bzip2: 'bz2', gzip: 'gz' })) {
     const [{ path }] = await cluster.list(`/formats/tool_${tool}`);
     assert.ok(path.endsWith(`.${extension}`));

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
-import { fileChannel, NO_CLUSTER } from '../../hdfs/support.js';
+import { fileChannel, MONITORING, metricsOf, NO_CLUSTER } from '../../hdfs/support.js';
 import { asText, numbered, oneFlow, until } from '../../support/agent.js';
 import { Service } from '../service.js';
 
@@ -10,8 +10,13 @@ import { Service } from '../service.js';
 export class Cluster extends Service {
   active = 0;
 
-  constructor() {
-    super('hdfs');
+  /** `hdfs` is Hadoop 2.7, and `hdfs3` is 3.1. */
+  constructor(script = process.env.HADOOP_SERVICE ?? 'hdfs') {
+    super(script);
+  }
+
+  start(variables) {
+    return super.start({ DATANODES: '1', ...variables });
   }
 
   get agentOptions() {
@@ -22,6 +27,36 @@ export class Cluster extends Service {
     const address = this.env.WEBHDFS_ADDRESSES.split(',')[this.active];
     const encoded = path.split('/').map(encodeURIComponent).join('/');
     return fetch(`http://${address}/webhdfs/v1${encoded}?user.name=root&op=${op}`, { method });
+  }
+
+  put(path, text) {
+    fs.writeFileSync(join(this.dir, 'upload'), text);
+    return this.run('dfs', ['-put', '-f', join(this.dir, 'upload'), path]);
+  }
+
+  /** The DataNodes of a file's first block, in the order of its pipeline while it is being written. */
+  async nodesOf(path) {
+    const { locatedBlocks } = (await (await this.web(path, 'GET_BLOCK_LOCATIONS')).json()).LocatedBlocks;
+    const argsOf = (node) => fs.readFileSync(`${this.env.HADOOP_CONF_DIR}/${node}.args`, 'utf8');
+    const nameOf = ({ xferPort }) => ['dn1', 'dn2', 'dn3'].find((node) => argsOf(node).includes(`:${xferPort} `));
+    return locatedBlocks[0].locations.map(nameOf);
+  }
+
+  /** Starts a DataNode again, and waits until it has told the NameNode of its blocks. */
+  async revive(node) {
+    const reports = () => this.#countInLog(node, /Successfully sent block report/g);
+    const before = reports();
+    await this.run('up', [node]);
+    await until(() => reports() > before);
+  }
+
+  /** How many files the NameNode has been asked for, those that it refused included. */
+  countCreates() {
+    return this.#countInLog('nn1', /cmd=create\t|(call|Call#\d+ Retry#\d+) \S+ClientProtocol\.create from/g);
+  }
+
+  #countInLog(node, pattern) {
+    return fs.readFileSync(join(this.dir, `${node}.log`), 'utf8').match(pattern)?.length ?? 0;
   }
 
   /** The files at any depth, in the order of their names. */
@@ -70,19 +105,13 @@ export class Load {
   }
 
   async start() {
-    const args = ['-Dflume.monitoring.type=http', '-Dflume.monitoring.port=0'];
-    this.agent = await this.site.start(this.config, { ...this.options, args });
-    [, this.port] = await this.agent.logs(/Serving metrics on port (\d+)/);
+    this.agent = await this.site.start(this.config, { ...this.options, args: MONITORING });
     return this;
-  }
-
-  async #metrics() {
-    return (await fetch(`http://127.0.0.1:${this.port}/metrics`)).json();
   }
 
   /** Waits until the sink has delivered so many more events. */
   async flows(events = 3000) {
-    const delivered = async () => Number((await this.#metrics())['SINK.k1'].EventDrainSuccessCount);
+    const delivered = async () => Number((await metricsOf(this.agent))['SINK.k1'].EventDrainSuccessCount);
     const target = (await delivered()) + events;
     await until(
       async () => (await delivered()) >= target,
@@ -98,7 +127,7 @@ export class Load {
       const hasReadAll =
         fs.existsSync(this.site.path('position.json')) &&
         JSON.parse(fs.readFileSync(this.site.path('position.json')))[0]?.pos === size;
-      return hasReadAll && (await this.#metrics())['CHANNEL.c1'].ChannelSize === '0';
+      return hasReadAll && (await metricsOf(this.agent))['CHANNEL.c1'].ChannelSize === '0';
     };
     await until(isDrained, () => this.agent.log);
     // Files that a fault has left are closed in the background; only the last may wait for the stop.

@@ -1,0 +1,112 @@
+// Files that other programs move, and paths that the NameNode refuses.
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import * as fs from 'node:fs';
+import { test } from 'node:test';
+import { configuration, property } from '../../hdfs/site-cases.js';
+import {
+  hdfsSink,
+  LOW_DESCRIPTOR_LIMIT,
+  NO_CLUSTER,
+  oneEach,
+  startWithHttp,
+  withoutNumber,
+} from '../../hdfs/support.js';
+import { numbered, Site } from '../../support/agent.js';
+import { Cluster, unpack } from './support.js';
+
+const cluster = new Cluster().forThisFile({
+  SITE: 'dfs.permissions.enabled=true dfs.namenode.fs-limits.max-component-length=100',
+});
+
+const namesIn = async (directory) => (await cluster.list(directory)).map(({ path }) => withoutNumber(path));
+const textsIn = async (directory) => (await cluster.contents(directory)).map(String);
+
+async function interfere(t, sink, change) {
+  const agent = await startWithHttp(new Site(t), sink, cluster.agentOptions);
+  await agent.send(['one']);
+  await agent.untilDelivered(1);
+  await change();
+  await agent.send(['two']);
+  await agent.untilDelivered(2);
+  await agent.stop();
+  assert.match(agent.log, /its open file was .* by another program/);
+}
+
+test("an open file's directory is removed", async (t) => {
+  await interfere(t, hdfsSink('/removed'), () => cluster.web('/removed', 'DELETE&recursive=true', 'DELETE'));
+  assert.deepEqual([await namesIn('/removed'), await textsIn('/removed')], [['/removed/FlumeData.N'], ['two\n']]);
+});
+
+test('an open file that is moved away ends whole, with no event twice', async (t) => {
+  const sink = hdfsSink('/moved', { fileType: 'CompressedStream', codeC: 'bzip2' });
+  await interfere(t, sink, () => cluster.web('/moved', 'RENAME&destination=/loaded', 'PUT'));
+  const unpacked = async (directory) => (await cluster.contents(directory)).map((bytes) => `${unpack('bzip2', bytes)}`);
+  assert.deepEqual([await unpacked('/loaded'), await unpacked('/moved')], [['one\n'], ['two\n']]);
+});
+
+test('an open file is replaced', async (t) => {
+  const replace = async () => cluster.put((await cluster.list('/replaced'))[0].path, 'a longer text\n');
+  await interfere(t, hdfsSink('/replaced'), replace);
+  assert.deepEqual(await textsIn('/replaced'), ['a longer text\n', 'two\n']);
+});
+
+test('events whose path can never be written are dead letters, at the cost of one create each', async (t) => {
+  await cluster.web('/hosts/private', 'MKDIRS', 'PUT');
+  await cluster.web('/hosts', 'SETOWNER&owner=ann', 'PUT');
+  await cluster.put('/hosts/_SUCCESS', '');
+  const site = new Site(t);
+  const env = { ...cluster.agentOptions.env, HADOOP_USER_NAME: 'ann' };
+  const agent = await startWithHttp(site, hdfsSink('/hosts/%{host}'), { env });
+  const blocked = ['_SUCCESS', '_SUCCESS/below', 'private', 'x'.repeat(101)];
+  const createsBefore = cluster.countCreates();
+  for (const round of [1, 2, 3]) {
+    await agent.send(oneEach('host', [...blocked, 'web', '.snapshot']));
+    await agent.untilDelivered(6 * round);
+  }
+  await agent.stop();
+  assert.deepEqual(await textsIn('/hosts'), ['.snapshot\n'.repeat(3), '', 'web\n'.repeat(3)]);
+  const causes = site
+    .deadLetters()
+    .map(({ reason }) => /is no directory|may not write|PathComponentTooLong/.exec(reason)?.[0]);
+  assert.deepEqual([causes.length, new Set(causes).size, causes.every(Boolean)], [12, 3, true]);
+  assert.equal(cluster.countCreates() - createsBefore, blocked.length + 2);
+  assert.doesNotMatch(agent.log, /Delivery failed/);
+});
+
+test('events wait while the agent may write nowhere, or a file stands for its directory', async (t) => {
+  await cluster.web('/locked/web', 'MKDIRS', 'PUT');
+  await cluster.put('/file', '');
+  const env = { ...cluster.agentOptions.env, HADOOP_USER_NAME: 'ann' };
+  for (const directory of ['/locked', '/file']) {
+    const site = new Site(t);
+    const agent = await startWithHttp(site, hdfsSink(`${directory}/%{host}`), { env });
+    await agent.send(oneEach('host', ['web']));
+    await agent.logs(/Delivery failed/);
+    assert.deepEqual(site.deadLetters(), []);
+  }
+});
+
+test('with more buckets than descriptors, old pipelines are closed', async (t) => {
+  const options = { ...cluster.agentOptions, wrapper: LOW_DESCRIPTOR_LIMIT };
+  const agent = await startWithHttp(new Site(t), hdfsSink('/many/%{host}'), options);
+  const hosts = numbered(1, 300);
+  await agent.send(oneEach('host', hosts));
+  await agent.untilDelivered(hosts.length);
+  await agent.stop();
+  const sizes = (await cluster.list('/many')).map(({ path, length }) => [path.split('/')[2], length]);
+  assert.deepEqual(sizes.sort(), hosts.map((host) => [host, host.length + 1]).sort());
+  assert.doesNotMatch(agent.log, /WARN|ERROR/);
+});
+
+test('a bare path goes through a mount table that `hadoop classpath` names in a jar', async (t) => {
+  const site = new Site(t);
+  const link = property('fs.viewfs.mounttable.v.link./logs', `${cluster.env.HDFS_URL}/mounted`);
+  site.write('core-site.xml', configuration(property('fs.defaultFS', 'viewfs://v'), link));
+  execFileSync('jar', ['cf', 'in/site.jar', 'core-site.xml'], { cwd: site.dir });
+  fs.chmodSync(site.write('bin/hadoop', `#!/bin/sh\necho '${site.path('in/*')}'\n`), 0o755);
+  const agent = await startWithHttp(site, hdfsSink('/logs/web'), { env: { ...NO_CLUSTER, HADOOP_HOME: site.dir } });
+  await agent.send(['one']);
+  await agent.stop();
+  assert.deepEqual([await namesIn('/mounted'), await textsIn('/mounted')], [['/mounted/web/FlumeData.N'], ['one\n']]);
+});
