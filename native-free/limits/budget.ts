@@ -67,11 +67,14 @@ export class Budget {
 /** One holder's part of a budget. A busy holder may use what the others leave, but cannot starve them. */
 export class Share {
   readonly #budget: Budget;
+  readonly #leastTotal: number;
   #base: number | undefined;
   #held = 0;
 
-  constructor(budget: Budget) {
+  /** To this holder, the budget is at least `leastTotal`. */
+  constructor(budget: Budget, leastTotal = 0) {
     this.#budget = budget;
+    this.#leastTotal = leastTotal;
     this.#base = budget.join();
   }
 
@@ -83,7 +86,7 @@ export class Share {
   get spare(): number {
     const { words } = this.#budget;
     const holders = this.#budget.holders();
-    const total = this.#budget.total();
+    const total = Math.max(this.#leastTotal, this.#budget.total());
     const equalShare = total / Math.max(1, holders.length);
     const guaranteed = equalShare * GUARANTEED_PART;
     const now = nowSecond();

@@ -19,18 +19,19 @@ export class BlockPool {
     return Math.ceil(bytes / PAGE_BYTES);
   }
 
-  /** The first page of a run that now belongs to `member`, or -1. */
-  allocate(member: number, pageCount: number): number {
-    let firstPage = this.#claimLowest(member, pageCount, this.#searchFrom);
-    if (firstPage < 0 && this.#searchFrom > 0) firstPage = this.#claimLowest(member, pageCount, 0);
+  /** The first page of a run below `pageLimit` that now belongs to `member`, or -1. */
+  allocate(member: number, pageCount: number, pageLimit: number): number {
+    const end = Math.min(pageLimit, this.#holders.length);
+    let firstPage = this.#claimLowest(member, pageCount, this.#searchFrom, end);
+    if (firstPage < 0 && this.#searchFrom > 0) firstPage = this.#claimLowest(member, pageCount, 0, end);
     this.#searchFrom = firstPage < 0 ? 0 : firstPage + pageCount;
     return firstPage;
   }
 
-  #claimLowest(member: number, pageCount: number, from: number): number {
+  #claimLowest(member: number, pageCount: number, from: number, end: number): number {
     const holders = this.#holders;
     let freeRun = 0;
-    for (let page = from; page < holders.length; page++) {
+    for (let page = from; page < end; page++) {
       // A plain read is only a hint; #claim decides.
       freeRun = holders[page] === FREE ? freeRun + 1 : 0;
       if (freeRun < pageCount) continue;
@@ -60,8 +61,9 @@ export class BlockPool {
     return this.#holders.length;
   }
 
-  get pagesHeld(): number {
-    return this.#holders.reduce((held, holder) => held + (holder === FREE ? 0 : 1), 0);
+  /** How many of the pages before `end` are held. */
+  countHeld(end: number): number {
+    return this.#holders.subarray(0, end).reduce((held, holder) => held + (holder === FREE ? 0 : 1), 0);
   }
 
   #claim(member: number, firstPage: number, pageCount: number): boolean {

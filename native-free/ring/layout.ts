@@ -16,6 +16,10 @@ export const Control = {
   memberCount: 4 * LINE_WORDS + 1,
   /** The most units that a consumer takes at once, as a hint to producers; 0 until one has said. */
   takeLimit: 4 * LINE_WORDS + 2,
+  /** Producers keep to this many of the arena's first pages; 0 for all of them. */
+  pageLimit: 4 * LINE_WORDS + 3,
+  /** No page from this one on has ever been used. */
+  pagesTouched: 4 * LINE_WORDS + 4,
   /** Units that have left the ring but still count against its capacity. */
   unitsElsewhere: 5 * LINE_WORDS,
   /** Non-zero while nothing may be put, whatever the room. */
@@ -89,6 +93,8 @@ export interface RingLimits {
 /** Everything that a thread needs to attach to a ring; it can be sent with postMessage. */
 export interface RingMemory extends RingLimits {
   readonly slotCount: number;
+  /** For a view through which the ring may be filled beyond its page limit. */
+  readonly ignoresPageLimit?: boolean;
   readonly control: SharedArrayBuffer;
   readonly pages: SharedArrayBuffer;
   readonly arena: SharedArrayBuffer;
@@ -100,12 +106,23 @@ export interface RingOptions extends RingLimits {
   readonly firstCount?: number;
 }
 
+function sizeFor({ capacity, weightLimit }: RingLimits): { slots: number; pageCount: number } {
+  const wanted = Math.min(MAX_SLOTS, Math.max(MIN_SLOTS, Math.min(capacity, weightLimit / HEADER_BYTES)));
+  const pageCount = Math.ceil(Math.min(MAX_ARENA_BYTES, weightLimit * 1.25 + MAX_RECORD_BYTES) / PAGE_BYTES);
+  return { slots: 2 ** Math.ceil(Math.log2(wanted)), pageCount };
+}
+
+/** Whether the same memory would do for a ring with other limits. */
+export function canServe(memory: RingMemory, limits: RingLimits): boolean {
+  const { slots, pageCount } = sizeFor(limits);
+  return slots <= memory.slotCount && pageCount * PAGE_BYTES <= memory.arena.byteLength;
+}
+
 export function allocateRing(options: RingOptions): RingMemory {
   const capacity = Math.min(options.capacity, MAX_LIMIT);
   const weightLimit = Math.min(options.weightLimit, MAX_LIMIT);
-  const wanted = Math.min(MAX_SLOTS, Math.max(MIN_SLOTS, Math.min(capacity, weightLimit / HEADER_BYTES)));
-  const slotCount = options.slotCount ?? 2 ** Math.ceil(Math.log2(wanted));
-  const pageCount = Math.ceil(Math.min(MAX_ARENA_BYTES, weightLimit * 1.25 + MAX_RECORD_BYTES) / PAGE_BYTES);
+  const { slots, pageCount } = sizeFor({ capacity, weightLimit });
+  const slotCount = options.slotCount ?? slots;
   const control = new SharedArrayBuffer((SLOTS_BASE + slotCount * SLOT_WORDS) * 4);
   if (options.firstCount) startCountersAt(new Int32Array(control), options.firstCount);
   const pages = new SharedArrayBuffer(pageCount * 4);

@@ -16,8 +16,8 @@ import {
 } from './layout.ts';
 import type { Ring } from './ring.ts';
 
-/** Small records share a block of this size. */
-const MIN_BLOCK_BYTES = 64 << 10;
+/** Small records share a block of about this size. */
+const SHARED_BLOCK_BYTES = 64 << 10;
 
 interface Block {
   readonly firstPage: number;
@@ -165,9 +165,15 @@ export class Producer {
   #blockWithRoom(bytes: number): Block | undefined {
     const current = this.#current;
     if (current && current.usedBytes + bytes <= current.pageCount * PAGE_BYTES) return current;
-    const pageCount = BlockPool.pagesFor(Math.max(bytes, MIN_BLOCK_BYTES));
-    const firstPage = this.ring.pool.allocate(this.#member, pageCount);
+    const { ring } = this;
+    // Room for a whole number of such records wastes less than a page.
+    const pageCount = BlockPool.pagesFor(bytes * Math.max(1, Math.round(SHARED_BLOCK_BYTES / bytes)));
+    const pageLimit = ring.memory.ignoresPageLimit ? 0 : ring.load(Control.pageLimit);
+    // A record beyond the limit is let into an empty ring, since it could never enter otherwise.
+    const isLimited = pageLimit > 0 && ring.units > 0;
+    const firstPage = ring.pool.allocate(this.#member, pageCount, isLimited ? pageLimit : Number.POSITIVE_INFINITY);
     if (firstPage < 0) return undefined;
+    ring.raiseTo(Control.pagesTouched, firstPage + pageCount);
     this.#current = { firstPage, pageCount, usedBytes: 0, sequences: [], weights: [], doneCount: 0 };
     this.#waiting.push(this.#current);
     return this.#current;

@@ -9,6 +9,7 @@ import {
   Member,
   memberBase,
   NO_THREAD,
+  PAGE_BYTES,
   type RingMemory,
   SLOT_WORDS,
   SLOTS_BASE,
@@ -55,6 +56,10 @@ export class Ring {
 
   swap(index: number, expected: number, value: number): boolean {
     return Atomics.compareExchange(this.control, index, expected, value) === expected;
+  }
+
+  raiseTo(index: number, value: number): void {
+    for (let seen = this.load(index); seen < value; seen = this.load(index)) this.swap(index, seen, value);
   }
 
   slotOf(sequence: number): number {
@@ -118,6 +123,26 @@ export class Ring {
     return this.units + this.load(Control.unitsElsewhere);
   }
 
+  /** The memory that its records take up now. */
+  get heldBytes(): number {
+    return this.pool.countHeld(this.load(Control.pagesTouched)) * PAGE_BYTES;
+  }
+
+  /** The memory that they have ever taken up, which stays resident. */
+  get touchedBytes(): number {
+    return this.load(Control.pagesTouched) * PAGE_BYTES;
+  }
+
+  /** The most memory that producers take for their records, headers and all; 0 for the whole arena. */
+  get memoryLimit(): number {
+    return this.load(Control.pageLimit) * PAGE_BYTES;
+  }
+
+  set memoryLimit(bytes: number) {
+    this.store(Control.pageLimit, BlockPool.pagesFor(bytes));
+    this.space.raise();
+  }
+
   get refusing(): boolean {
     return this.load(Control.refusing) !== 0;
   }
@@ -146,9 +171,7 @@ export class Ring {
   join(): number {
     for (let member = 0; member < MAX_MEMBERS; member++) {
       if (!this.swap(memberBase(member) + Member.thread, NO_THREAD, threadId + 1)) continue;
-      for (let count = this.load(Control.memberCount); count <= member; count = this.load(Control.memberCount)) {
-        this.swap(Control.memberCount, count, member + 1);
-      }
+      this.raiseTo(Control.memberCount, member + 1);
       return member;
     }
     throw new RangeError(`a ring serves at most ${MAX_MEMBERS} producers and consumers`);

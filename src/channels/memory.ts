@@ -24,6 +24,7 @@ export default defineChannel({
     transactionCapacity: Math.min(transactionCapacity, capacity),
     keepAliveMs: keepAliveSeconds * 1000,
     byteLimit: bodyByteLimit(bytes),
+    byteCapacity: bytes.byteCapacity || undefined,
     durable: false,
   }),
 });

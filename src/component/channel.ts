@@ -36,6 +36,8 @@ export interface ChannelContext extends Context {
   tryFeed(batch: Batch, receipt: Packable): Promise<void> | undefined;
   /** Tells sources how many events the store holds, and whether it refuses more (as on a full disk). */
   report(size: number, refusing: boolean): void;
+  /** How much memory the store may fill with events. A reload can change it. */
+  memoryLimit(): number;
   /** Keeps any amount of events that the store is about to lose as dead letters. What does not fit is counted as lost. */
   rescue(batches: readonly Batch[], reason: string): Promise<void>;
 }

@@ -44,6 +44,8 @@ export interface Output {
   offerTogether(batch: Batch, counts: readonly number[]): Promise<void> | undefined;
   /** The size of what waits for room. A source stops reading, or drops datagrams, when this is large. */
   readonly waitingBytes: number;
+  /** Whether that is more than the source's part of the process's memory, so that it should take no more for now. */
+  readonly isCrowded: boolean;
 }
 
 export interface SourceContext extends Context {

@@ -1,5 +1,5 @@
 // Settings that several channels have.
-import { totalmem } from 'node:os';
+import { processLimits } from '../../native-free/limits/process-limits.ts';
 import type { Setting, Values } from './definition.ts';
 import type { Scope } from './scope.ts';
 import { setting } from './settings.ts';
@@ -34,7 +34,7 @@ export const byteCapacitySettings = {
   byteCapacity: setting.int('byteCapacity', {
     optional: true,
     min: 0,
-    doc: "The most bytes it holds in memory. Unset or 0: a quarter of the machine's or container's memory, up to 1 GiB. Never above 1.75 GiB.",
+    doc: "The most bytes it holds in memory, never above 1.75 GiB. Unset or 0: its part of the agent's memory budget, up to a quarter of the machine's or container's memory and up to 1 GiB.",
   }),
   headerPercentage: setting.int('byteCapacityBufferPercentage', {
     default: 20,
@@ -49,5 +49,5 @@ export function bodyByteLimit({ byteCapacity, headerPercentage }: Values<typeof 
 }
 
 export function defaultByteCapacity(): number {
-  return Math.min(1 << 30, totalmem() / 4, (process.constrainedMemory() || Number.POSITIVE_INFINITY) / 4);
+  return Math.min(1 << 30, processLimits().memoryBytes / 4);
 }

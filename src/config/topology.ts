@@ -42,6 +42,8 @@ export interface ChannelLimits {
   readonly keepAliveMs: number;
   /** Body bytes in shared memory: all of a memory channel, or what waits to enter a store. */
   readonly byteLimit: number;
+  /** For a channel that is not durable: the memory that its config asks for. Unset, it shares the process's budget. */
+  readonly byteCapacity?: number;
   /** Whether what it has accepted outlives the process. */
   readonly durable: boolean;
 }

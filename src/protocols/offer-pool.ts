@@ -60,7 +60,8 @@ export class OfferPool {
   offer(batch: Batch): Promise<void> {
     const { output, stopping } = this.#context;
     if (stopping.aborted) return Promise.reject(new ChannelFullError('the source is stopping'));
-    if (output.waitingBytes > this.#maxWaitingBytes) return Promise.reject(new ChannelFullError('the channel is full'));
+    if (output.isCrowded || output.waitingBytes > this.#maxWaitingBytes)
+      return Promise.reject(new ChannelFullError('the channel is full'));
     const isAlone = sizeOf(batch) >= ALONE_BYTES;
     if (isAlone || this.#bytes >= PUT_BYTES) this.#flush();
     if (isAlone) return output.offer(batch);

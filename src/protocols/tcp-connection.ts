@@ -130,7 +130,7 @@ export class TcpConnection implements Connection {
     const { context, crowdedOut } = this.#shared;
     const { waitingBytes } = context.output;
     const unanswered = this.#replies.length;
-    const isCrowded = waitingBytes > CROWDED_BYTES;
+    const isCrowded = waitingBytes > CROWDED_BYTES || context.output.isCrowded;
     const mustWait =
       this.#working !== undefined ||
       isCrowded ||
@@ -172,7 +172,7 @@ export class TcpConnection implements Connection {
       socket.write(slot.reply);
     }
     const { context, crowdedOut } = this.#shared;
-    if (crowdedOut.size > 0 && context.output.waitingBytes <= CROWDED_BYTES) {
+    if (crowdedOut.size > 0 && context.output.waitingBytes <= CROWDED_BYTES && !context.output.isCrowded) {
       for (const other of crowdedOut) other.regulate();
       crowdedOut.clear();
     }

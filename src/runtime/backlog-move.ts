@@ -3,29 +3,39 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { NO_BYTES } from '../../native-free/bytes.ts';
 import { collectGarbageSoon } from '../../native-free/collect-garbage.ts';
 import { type Claim, Consumer } from '../../native-free/ring/consumer.ts';
-import { MAX_LIMIT, PAGE_BYTES, type RingMemory } from '../../native-free/ring/layout.ts';
+import { allocateRing, canServe, MAX_LIMIT, type RingMemory } from '../../native-free/ring/layout.ts';
 import { Ring } from '../../native-free/ring/ring.ts';
 import { TrackingProducer } from '../../native-free/ring/tracking-producer.ts';
 import type { ChannelNode } from '../config/topology.ts';
 import { pack, unpack } from '../event/pack.ts';
 import { BatchRecord, ClaimReader, publishWhenRoom, REPLAYABLE } from './batch-ring.ts';
 import type { PutNote } from './channel-writer.ts';
-import { LiveChannel } from './live-channel.ts';
+import { LiveChannel, ringLimitsOf } from './live-channel.ts';
 
 const STEP_BYTES = 8 << 20;
 
 /** A view of a ring in which only its memory limits what can be put. */
 export function unlimited(memory: RingMemory): RingMemory {
-  return { ...memory, capacity: Number.MAX_SAFE_INTEGER, weightLimit: Number.MAX_SAFE_INTEGER };
+  return { ...memory, capacity: Number.MAX_SAFE_INTEGER, weightLimit: Number.MAX_SAFE_INTEGER, ignoresPageLimit: true };
 }
 
-/** New rings with room for all that `old` can hold. To sources they are full until `moveBacklog` has ended. */
+export const keepsRing = (old: LiveChannel, successor: LiveChannel): boolean =>
+  old.link.puts.arena === successor.link.puts.arena;
+
+/**
+ * A memory channel keeps its ring if that is large enough. Otherwise these are new rings with room for all that `old`
+ * can hold, and to sources they are full until `moveBacklog` has ended.
+ */
 export function successorOf(old: LiveChannel, node: ChannelNode): LiveChannel {
-  const { memory, units, pool } = old.puts;
-  const weightLimit = Math.max(memory.weightLimit, pool.pagesHeld * PAGE_BYTES);
-  const room = { capacity: Math.max(memory.capacity, units), weightLimit };
-  const successor = new LiveChannel(node, room);
-  successor.puts.setStoreState(Math.min(node.limits.capacity, MAX_LIMIT), false);
+  const { memory, units, heldBytes } = old.puts;
+  const limits = ringLimitsOf(node);
+  const staysInMemory = !node.stored && !old.link.node.stored;
+  if (staysInMemory && canServe(memory, limits)) return new LiveChannel(node, memory);
+  // Each move holds the backlog once more, so a ring that has to grow gets all the slots there can be.
+  const capacity = staysInMemory ? MAX_LIMIT : Math.max(limits.capacity, memory.capacity, units);
+  const weightLimit = Math.max(limits.weightLimit, memory.weightLimit, heldBytes);
+  const successor = new LiveChannel(node, allocateRing({ capacity, weightLimit }));
+  successor.puts.setStoreState(limits.capacity, false);
   return successor;
 }
 
@@ -39,9 +49,9 @@ function movedNote(note: Buffer, from: ChannelNode, to: ChannelNode): Uint8Array
 
 /**
  * Nothing else may use the old rings by now. Their records are committed only as the copies are done, so a source
- * that waits for them still learns when its events are safe.
+ * that waits for them still learns when its events are safe. `onReleased` is called when all are.
  */
-export async function moveBacklog(old: LiveChannel, successor: LiveChannel): Promise<void> {
+export async function moveBacklog(old: LiveChannel, successor: LiveChannel, onReleased: () => void): Promise<void> {
   const consumer = new Consumer(old.puts);
   const producer = new TrackingProducer(new Ring(unlimited(successor.link.puts)));
   const reader = new ClaimReader();
@@ -61,6 +71,7 @@ export async function moveBacklog(old: LiveChannel, successor: LiveChannel): Pro
   void done.then(() => {
     producer.close();
     successor.sweep();
+    onReleased();
     collectGarbageSoon();
   });
 }

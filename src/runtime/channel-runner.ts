@@ -100,6 +100,7 @@ export async function startRunner(
       return undefined;
     },
     report: (size, refusing) => puts.setStoreState(Math.min(size, MAX_LIMIT), refusing),
+    memoryLimit: () => link.storeMemory[0],
     rescue: (batches, reason) => letters.rescue(batches, reason),
   };
   const store = await createComponent<ChannelStore>(node.spec, channelContext);

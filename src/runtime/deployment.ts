@@ -1,5 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { monotonicMs } from '../../native-free/clock.ts';
+import { sum } from '../../native-free/collections.ts';
+import { queueBytes, threadsPerKind } from '../../native-free/limits/allotment.ts';
 import type { ChannelNode, Topology } from '../config/topology.ts';
 import { messageOf } from '../errors.ts';
 import { Log, type LogTarget } from '../observe/log.ts';
@@ -19,6 +21,7 @@ import {
 import { lossMessage } from './dead-letters.ts';
 import type { Unsaved } from './leftovers.ts';
 import { LiveChannel } from './live-channel.ts';
+import { divideMemory } from './memory-budget.ts';
 import { finishesBy } from './pace.ts';
 import type { ChannelLink } from './plan.ts';
 import { planFor } from './planning.ts';
@@ -48,6 +51,8 @@ export class Deployment {
   readonly log: Log;
   /** Channels that are out of use, with events that did not fit into the dead-letter directory. */
   readonly #unsaved: LiveChannel[] = [];
+  /** Those whose backlog was copied to a successor, and is not delivered yet. */
+  readonly #retired = new Set<LiveChannel>();
   readonly #logTarget: LogTarget;
   readonly #threads: Threads;
   readonly #onFailure: FailureHandler;
@@ -84,6 +89,7 @@ export class Deployment {
 
   /** Starts what is missing, each component after its stores. Returns why each that is still down could not start. */
   async startMissing(): Promise<Map<Component, string>> {
+    this.#divideMemory();
     const causes = new Map<Component, string>();
     const starts = new Map<Component | undefined, Promise<boolean>>();
     const start = async (component: Component): Promise<boolean> => {
@@ -165,8 +171,26 @@ export class Deployment {
     return lost;
   }
 
+  /** Counts a channel's memory against the budget until the returned function is called. */
+  retire(channel: LiveChannel): () => void {
+    this.#retired.add(channel);
+    return () => {
+      this.#retired.delete(channel);
+      this.#divideMemory();
+    };
+  }
+
   endIdleThreads(): Promise<void> {
     return this.#end(this.#threads.idle());
+  }
+
+  #divideMemory(): void {
+    const { sources, sinks, channels } = this.topology;
+    const threads = sum([sources, sinks], ({ length }) => Math.min(length, threadsPerKind()));
+    const stores = channels.filter(({ stored }) => stored).length;
+    const pinned = sum([...this.#retired, ...this.#unsaved], ({ puts }) => puts.touchedBytes);
+    const users = [...this.channels.values()].flatMap(({ memoryUsers }) => memoryUsers);
+    divideMemory(users, queueBytes(threads + stores) - pinned);
   }
 
   #reportBacklog({ link: { node }, puts }: LiveChannel): void {

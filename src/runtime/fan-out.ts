@@ -60,7 +60,7 @@ export class FanOut {
       // The last few places of one channel must not slow down events that are bound for another.
       const least = room > 0 && this.writers.length === 1 ? 1 : Math.min(SLICE_EVENTS_WHEN_FULL, limits.capacity);
       events = Math.min(events, Math.max(room, least));
-      bytes = Math.min(bytes, limits.byteLimit / 2);
+      bytes = Math.min(bytes, limits.byteLimit / 2, producer.ring.memoryLimit / 4);
     }
     return Math.min(events, batch.countWithin(from, bytes));
   }

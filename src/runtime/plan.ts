@@ -13,6 +13,8 @@ export interface ChannelLink {
   readonly puts: RingMemory;
   readonly takes: RingMemory;
   readonly commits: RingMemory | undefined;
+  /** One shared number: the bytes that a store may fill with events of its own. */
+  readonly storeMemory: Float64Array;
 }
 
 interface BasePlan {

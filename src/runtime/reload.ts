@@ -5,7 +5,7 @@ import { collectGarbageSoon } from '../../native-free/collect-garbage.ts';
 import type { ChannelNode, SourceNode, Topology } from '../config/topology.ts';
 import { messageOf, UserError } from '../errors.ts';
 import { Meter } from '../observe/meter.ts';
-import { moveBacklog, successorOf, unlimited } from './backlog-move.ts';
+import { keepsRing, moveBacklog, successorOf, unlimited } from './backlog-move.ts';
 import { type Component, channelsOf, namesake, placementsOf, sharePosition, withRole } from './component.ts';
 import type { Deployment } from './deployment.ts';
 import { type Edit, editBetween } from './edit.ts';
@@ -90,6 +90,7 @@ async function end(deployment: Deployment, components: readonly Component[]): Pr
 async function replaceChannel(deployment: Deployment, node: ChannelNode): Promise<void> {
   const old = deployment.channel(node.name);
   const successor = successorOf(old, node);
+  successor.puts.memoryLimit = old.puts.memoryLimit;
   const linksOf = (source: Component): ChannelLink[] =>
     deployment.linksOf(source).map((link) => (link === old.link ? successor.link : link));
   await Promise.all(withRole(deployment.usersOf(node.name), 'source').map((source) => relink(source, linksOf(source))));
@@ -102,7 +103,7 @@ async function replaceChannel(deployment: Deployment, node: ChannelNode): Promis
   if (store && stored > 0 && !isDeepStrictEqual(was, is))
     deployment.log.warn(`${stored} events stay in the former ${store.node.spec.type} store of ${node.name}.`);
   deployment.channels.set(node.name, successor);
-  await moveBacklog(old, successor);
+  if (!keepsRing(old, successor)) await moveBacklog(old, successor, deployment.retire(old));
 }
 
 /** A component that still has its type and channels goes on counting where it was. */

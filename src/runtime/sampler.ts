@@ -127,8 +127,9 @@ export class Sampler {
       durable: limits.durable,
       capacity: limits.capacity,
       size,
-      byteLimit: puts.memory.weightLimit,
-      byteFill: puts.units === 0 ? 0 : puts.weight / puts.memory.weightLimit,
+      byteLimit: Math.min(puts.memory.weightLimit, puts.memoryLimit),
+      byteFill:
+        puts.units === 0 ? 0 : Math.max(puts.weight / puts.memory.weightLimit, puts.heldBytes / puts.memoryLimit),
       intake: stored ? puts.units : 0,
       refusing: puts.refusing,
       oldestAgeMs: Math.max(ledger.oldestAgeMs(atMs, totals.put, size), atMs - (puts.oldestPublishedAtMs || atMs)),

@@ -1,4 +1,6 @@
 import { monotonicMs } from '../../native-free/clock.ts';
+import { waitingBudget } from '../../native-free/limits/allotment.ts';
+import { ByteShare } from '../../native-free/limits/byte-share.ts';
 import { Queue } from '../../native-free/queue.ts';
 import type { Context } from '../component/context.ts';
 import { ChannelFullError, type Output, type Progress, type SourceCursor } from '../component/source.ts';
@@ -66,6 +68,7 @@ export class SourceOutput implements Output {
   readonly #context: Context;
   readonly #letters: DeadLetters;
   readonly #jobs = new Queue<Job>();
+  readonly #waitingShare = new ByteShare(waitingBudget);
   readonly #turn = new Turn();
   readonly #stride: Stride;
   #draining: Promise<void> | undefined;
@@ -90,6 +93,10 @@ export class SourceOutput implements Output {
     };
   }
 
+  get isCrowded(): boolean {
+    return this.#waitingShare.isOverdrawn;
+  }
+
   async put<C extends SourceCursor>(batch: Batch, progress?: Progress<C>): Promise<void> {
     await this.#enqueue('put', batch, progress);
     for (const writer of this.#fanOut.writers) {
@@ -110,7 +117,7 @@ export class SourceOutput implements Output {
     const fits = ({ limits, producer }: ChannelWriter): boolean =>
       counts.every((count) => count <= limits.transactionCapacity) &&
       batch.count <= producer.ring.room &&
-      producer.ring.weight + batch.bodyBytes <= limits.byteLimit / 2;
+      producer.ring.weight + batch.bodyBytes <= Math.min(limits.byteLimit, producer.ring.memoryLimit) / 2;
     if (this.#mayMultiply || this.#draining || !this.#fanOut.writers.every(fits)) return undefined;
     return this.#enqueue('offer', batch, undefined, counts.length);
   }
@@ -192,6 +199,7 @@ export class SourceOutput implements Output {
         // From now on the headers count too, as a sender can make them far larger than the bodies.
         const encoded = encodeBatch(batch);
         this.waitingBytes += encoded.length - job.bytes;
+        this.#waitingShare.resizeAnyway(this.waitingBytes);
         job.bytes = encoded.length;
         job.batch = decodeBatch(encoded);
         job.shares &&= this.#fanOut.detach(job.shares);
@@ -247,6 +255,7 @@ export class SourceOutput implements Output {
         job.reject(error);
       }
       this.waitingBytes -= job.bytes;
+      this.#waitingShare.resizeAnyway(this.waitingBytes);
       this.#jobs.shift();
     }
     return undefined;

@@ -1,5 +1,5 @@
 import { Worker } from 'node:worker_threads';
-import { descriptorBudget } from '../../native-free/limits/descriptors.ts';
+import { recoverBudgets } from '../../native-free/limits/allotment.ts';
 import { Calls } from './calls.ts';
 import type { Role, SupervisorCalls, WorkerCalls } from './plan.ts';
 
@@ -34,7 +34,7 @@ export class Thread {
       cause = error?.stack ?? String(error);
     });
     this.worker.on('exit', (code) => {
-      descriptorBudget.recoverFrom(this.id);
+      recoverBudgets(this.id);
       cause ??= `it exited with status ${code}`;
       this.calls.break(new Error(`its thread ended: ${cause}`));
       this.#listener.exited?.(cause);

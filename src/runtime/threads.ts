@@ -1,4 +1,4 @@
-import { processLimits } from '../../native-free/limits/process-limits.ts';
+import { threadsPerKind } from '../../native-free/limits/allotment.ts';
 import type { Role } from './plan.ts';
 import { Thread, type ThreadListener } from './thread.ts';
 
@@ -17,7 +17,7 @@ export class Threads {
   acquire(role: Role, beside?: Thread): Thread {
     const peers = [...this.#load].filter(([thread]) => thread.role === role).sort(([, a], [, b]) => a - b);
     const [quietest, load] = peers[0] ?? [];
-    const mustShare = role !== 'channel' && peers.length >= processLimits().cores;
+    const mustShare = role !== 'channel' && peers.length >= threadsPerKind();
     const shared = beside && this.#load.has(beside) ? beside : (load === 0 || mustShare) && quietest;
     const thread = shared || this.#adopt(new Thread(role));
     this.#load.set(thread, (this.#load.get(thread) ?? 0) + 1);

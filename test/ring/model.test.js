@@ -136,7 +136,7 @@ test('the ring answers as a list does, across rollbacks, deaths and the wrap of 
         model.records.flatMap(({ numbers, done }) => numbers.slice(done)),
       );
       die(ring);
-      assert.deepEqual([ring.units, ring.weight, ring.pool.pagesHeld], [0, 0, 0]);
+      assert.deepEqual([ring.units, ring.weight, ring.heldBytes], [0, 0, 0]);
     },
   );
   fc.assert(property, { seed: 1, numRuns: 60 });
@@ -176,7 +176,7 @@ function outcomesOfDying(prepare) {
     const left = drain(ring);
     assert.equal(units, left.length, `the fill is wrong after a death at write ${n}`);
     die(ring);
-    assert.deepEqual([ring.units, ring.weight, ring.pool.pagesHeld], [0, 0, 0]);
+    assert.deepEqual([ring.units, ring.weight, ring.heldBytes], [0, 0, 0]);
     outcomes.add(left.join(''));
   }
   return [...outcomes];
@@ -211,7 +211,7 @@ test('a slow take pins only its own block, however large the capacity', () => {
     assert.ok(putNumbers(producer, numbers));
     fast.commit(fast.take(Infinity, Infinity));
   }
-  assert.ok(ring.pool.pagesHeld <= 12, `${ring.pool.pagesHeld} pages are held`);
+  assert.ok(ring.heldBytes <= 12 << 14, `${ring.heldBytes} bytes are held`);
   assert.deepEqual(numbersOf(held), numbers);
 });
 

@@ -39,7 +39,7 @@ async function stress(t, { consumers, firstCount, deaths }) {
     -1,
   );
   sweepDeparted(ring);
-  assert.deepEqual([ring.weight, ring.pool.pagesHeld], [0, 0]);
+  assert.deepEqual([ring.weight, ring.heldBytes], [0, 0]);
 }
 
 const options = { timeout: 120_000 };

@@ -156,17 +156,17 @@ describe('reload', { concurrency: 4 }, () => {
   test("a channel's former rings are given back", async (t) => {
     const site = new Site(t);
     const ringBytes = 1_500_000_000;
-    const flow = (capacity) =>
-      oneFlow(site.taildir(), { ...memory(capacity), byteCapacity: ringBytes }, site.fileRoll());
+    const flow = (growth) =>
+      oneFlow(site.taildir(), { ...memory(100), byteCapacity: ringBytes + growth * 1_000_000 }, site.fileRoll());
     // Otherwise any new thread may reserve a heap of its own.
-    const agent = await site.start(flow(100), { ...ON_SIGNAL, env: { MALLOC_ARENA_MAX: '1' } });
+    const agent = await site.start(flow(0), { ...ON_SIGNAL, env: { MALLOC_ARENA_MAX: '1' } });
     const status = () => readFileSync(`/proc/${agent.process.pid}/status`, 'utf8');
     const mappedBytes = () => /VmSize:\s*(\d+)/.exec(status())[1] * 1024;
     const withOneRing = mappedBytes();
     for (const step of [1, 2, 3]) {
       site.append('in/log', `line ${step}\n`);
       await site.awaitLines(step);
-      await edit(site, agent, flow(100 + step));
+      await edit(site, agent, flow(step));
     }
     await until(() => mappedBytes() < withOneRing + ringBytes / 2, status);
   });

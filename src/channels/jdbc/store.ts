@@ -10,8 +10,6 @@ import type { BatchRow, Contents, CursorRow, Tables } from './tables.ts';
 
 const SINK = 'sink ';
 const READ_BYTES = 2 << 20;
-/** While the sinks keep up, they are fed from this much memory and nothing is read back. */
-const RECENT_BYTES = 16 << 20;
 
 /** A batch's id and size, and how many of its events had been delivered before it was fed. */
 type Receipt = readonly [id: number, events: number, skipped: number];
@@ -121,7 +119,8 @@ export class JdbcStore implements ChannelStore {
       this.#recent.push(row);
       this.#recentBytes += row.batch.length;
     }
-    while (this.#recentBytes > (this.#context.hasSinks ? RECENT_BYTES : 0)) this.#shiftRecent();
+    // While the sinks keep up, they are fed from memory and nothing is read back.
+    while (this.#recentBytes > (this.#context.hasSinks ? this.#context.memoryLimit() : 0)) this.#shiftRecent();
     this.#remember(cursors);
     this.#report();
     this.#arrival.ring();

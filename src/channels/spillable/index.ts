@@ -49,6 +49,7 @@ export default defineChannel({
       transactionCapacity: Math.min(settings.transactionCapacity, capacity),
       keepAliveMs: settings.keepAliveSeconds * 1000,
       byteLimit: settings.overflowCapacity > 0 ? UNSYNCED_BYTES : bodyByteLimit(settings),
+      byteCapacity: settings.byteCapacity || undefined,
       durable: false,
     };
   },

@@ -13,6 +13,11 @@ import { FileStore, type Put } from '../../io/file-store/store.ts';
 /** A source that can read again hears of its put once that is delivered. After this long the disk vouches for it. */
 const UNSAFE_MS = 500;
 
+/** About what a put costs in memory beside its encoded batch. */
+const HELD_OVERHEAD_BYTES = 1024;
+
+const costOf = ({ encoded }: StoredPut): number => encoded.length + HELD_OVERHEAD_BYTES;
+
 export interface MemoryLimits {
   readonly memoryCapacity: number;
   readonly byteLimit: number;
@@ -24,6 +29,7 @@ interface Held {
   /** Negative, unlike the file store's. */
   readonly receipt: number;
   readonly count: number;
+  readonly costBytes: number;
   batch: Batch;
   delivered: number;
   isFed: boolean;
@@ -43,7 +49,7 @@ export class SpillableStore implements ChannelStore {
   #file!: FileStore;
   #unfed = new Queue<Held>();
   #lastReceipt = 0;
-  #memory = { events: 0, bytes: 0, acknowledged: 0 };
+  #memory = { events: 0, bytes: 0, costBytes: 0, acknowledged: 0 };
   #disk = { size: 0, refusing: false, appending: 0, spilling: 0 };
   #lastAdmission: Promise<unknown> = Promise.resolve();
   #lastSpill: Promise<void> = Promise.resolve();
@@ -69,8 +75,8 @@ export class SpillableStore implements ChannelStore {
     this.#lastAdmission = this.#lastAdmission.then(async () => {
       for (const [index, put] of puts.entries()) {
         if (put.batch.count === 0) continue;
-        if (this.#isInMemory && !this.#fits(put.batch)) await this.#awaitRoom(put.batch);
-        if (this.#isInMemory && this.#fits(put.batch) && !this.#context.stopping.aborted) safe.push(this.#hold(put));
+        if (this.#isInMemory && !this.#fits(put)) await this.#awaitRoom(put);
+        if (this.#isInMemory && this.#fits(put) && !this.#context.stopping.aborted) safe.push(this.#hold(put));
         else return void safe.push(this.#overflow(puts.slice(index)));
       }
       this.#report();
@@ -123,9 +129,13 @@ export class SpillableStore implements ChannelStore {
     return !this.#rescuing && this.#disk.appending === 0 && this.#file.isEmpty;
   }
 
-  #fits({ count, bodyBytes }: Batch): boolean {
-    const { events, bytes } = this.#memory;
-    return events + count <= this.#limits.memoryCapacity && bytes + bodyBytes <= this.#limits.byteLimit;
+  #fits(put: StoredPut): boolean {
+    const { events, bytes, costBytes } = this.#memory;
+    return (
+      events + put.batch.count <= this.#limits.memoryCapacity &&
+      bytes + put.batch.bodyBytes <= this.#limits.byteLimit &&
+      costBytes + costOf(put) <= this.#context.memoryLimit()
+    );
   }
 
   #report(): void {
@@ -135,18 +145,20 @@ export class SpillableStore implements ChannelStore {
     this.#context.report(size + spilling + this.#memory.acknowledged, refusing && !hasMemory);
   }
 
-  async #awaitRoom(batch: Batch): Promise<void> {
+  async #awaitRoom(put: StoredPut): Promise<void> {
     const deadlineMs = monotonicMs() + this.#limits.overflowSeconds * 1000;
     const mayCome = (): boolean => this.#memory.events > 0 && this.#context.hasSinks && !this.#context.stopping.aborted;
-    while (!this.#fits(batch) && mayCome() && monotonicMs() < deadlineMs) {
+    while (!this.#fits(put) && mayCome() && monotonicMs() < deadlineMs) {
       await this.#roomBell.wait(deadlineMs - monotonicMs());
     }
   }
 
-  #hold({ batch, cursor }: StoredPut): Promise<void> | undefined {
+  #hold(put: StoredPut): Promise<void> | undefined {
+    const { batch, cursor } = put;
     const held: Held = {
       receipt: --this.#lastReceipt,
       count: batch.count,
+      costBytes: costOf(put),
       batch: cursor ? batch : cloneBatch(batch),
       delivered: 0,
       isFed: false,
@@ -157,6 +169,7 @@ export class SpillableStore implements ChannelStore {
     this.#unfed.push(held);
     this.#memory.events += batch.count;
     this.#memory.bytes += batch.bodyBytes;
+    this.#memory.costBytes += held.costBytes;
     if (!cursor) this.#memory.acknowledged += batch.count;
     this.#feedBell.ring();
     if (!cursor) return undefined;
@@ -189,7 +202,10 @@ export class SpillableStore implements ChannelStore {
       this.#memory.events -= to - held.delivered;
       this.#memory.bytes -= held.batch.slice(held.delivered, to).bodyBytes;
       if (!held.onSafe) this.#memory.acknowledged -= to - held.delivered;
-      if (to === held.count) held.onSafe?.();
+      if (to === held.count) {
+        this.#memory.costBytes -= held.costBytes;
+        held.onSafe?.();
+      }
     }
     held.delivered = to;
     if (to === held.count) this.#held.delete(held.receipt);
@@ -228,7 +244,7 @@ export class SpillableStore implements ChannelStore {
     for (const held of moving) held.place = 'spilling';
     this.#context.meter.counter('SpilledEventCount').add(this.#memory.events);
     this.#disk.spilling = this.#memory.acknowledged;
-    this.#memory = { events: 0, bytes: 0, acknowledged: 0 };
+    this.#memory = { events: 0, bytes: 0, costBytes: 0, acknowledged: 0 };
     this.#unfed = new Queue();
     this.#roomBell.ring();
     const onStored = (index: number): void => {

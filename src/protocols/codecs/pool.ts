@@ -1,31 +1,12 @@
-// Compresses on all cores. The threads start with the first large piece and end when they have been idle a while.
-import { availableParallelism } from 'node:os';
-import type { Piscina } from 'piscina';
+// Compresses large pieces on helper threads.
 import { copyBytes } from '../../../native-free/bytes.ts';
 import { totalBytes } from '../../../native-free/join-bytes.ts';
+import { runOnHelper } from '../../../native-free/limits/helper-threads.ts';
 import run, { type Algorithm } from './algorithms.ts';
 
 /** Below this, handing a piece over costs more than it saves. */
 const MIN_POOLED_BYTES = 32 << 10;
-const IDLE_MS = 30_000;
-
-let starting: Promise<Piscina> | undefined;
-
-function pool(): Promise<Piscina> {
-  starting ??= import('piscina').then(
-    ({ Piscina }) =>
-      new Piscina({
-        filename: new URL('./algorithms.js', import.meta.url).href,
-        minThreads: 0,
-        maxThreads: availableParallelism(),
-        // The next piece is at hand when one is done, however busy the sink's thread is.
-        concurrentTasksPerWorker: 2,
-        idleTimeout: IDLE_MS,
-        recordTiming: false,
-      }),
-  );
-  return starting;
-}
+const ALGORITHMS = new URL('./algorithms.js', import.meta.url).href;
 
 /** The bytes of `chunks`, in pieces of at most `pieceBytes` that each own their memory. */
 function repack(chunks: readonly Uint8Array[], pieceBytes: number): Buffer[] {
@@ -58,7 +39,7 @@ export function compressPieces(
   return Promise.all(
     repack(chunks, pieceBytes).map(async (data) => {
       if (data.length < MIN_POOLED_BYTES) return run({ algorithm, data });
-      return (await pool()).run({ algorithm, data }, { transferList: [data.buffer as ArrayBuffer] });
+      return runOnHelper<Uint8Array>(ALGORITHMS, { algorithm, data }, [data.buffer as ArrayBuffer]);
     }),
   );
 }

@@ -1,5 +1,5 @@
-import { availableParallelism } from 'node:os';
-import { Piscina } from 'piscina';
+import { threadsPerKind } from '../../../native-free/limits/allotment.ts';
+import { runOnHelper } from '../../../native-free/limits/helper-threads.ts';
 import { codeOf } from '../../errors.ts';
 import type { FileSystem } from '../../io/fs/file-system.ts';
 import type { ParquetJob } from './parquet-job.ts';
@@ -14,13 +14,15 @@ export const MAX_RECORD_BYTES = 16 << 20;
  */
 export function publishingParquet(fs: FileSystem, compression: string): FileSystem {
   const filename = new URL('./parquet-job.js', import.meta.url).href;
-  const maxThreads = Math.min(4, availableParallelism());
-  const pool = new Piscina<ParquetJob, Uint8Array>({ filename, minThreads: 0, maxThreads, idleTimeout: 60_000 });
   // Files wait for their turn on disk, not in memory.
-  const lanes = Array.from({ length: maxThreads }, () => Promise.resolve());
+  const lanes = Array.from({ length: Math.min(4, threadsPerKind()) }, () => Promise.resolve());
+  let isClosed = false;
 
   const convert = async (path: string, finalPath: string): Promise<void> => {
-    const parquet = await pool.run({ avroFile: await fs.read(path), compression });
+    const job: ParquetJob = { avroFile: await fs.read(path), compression };
+    const parquet = await runOnHelper<Uint8Array>(filename, job);
+    // A successor may be converting the same file by now.
+    if (isClosed) throw new Error('the sink has closed');
     const draft = `${path}2`;
     if ((await fs.recover(draft)) !== undefined) await fs.discard(draft);
     const file = await fs.create(draft);
@@ -41,7 +43,7 @@ export function publishingParquet(fs: FileSystem, compression: string): FileSyst
     },
     close() {
       fs.close();
-      void pool.destroy();
+      isClosed = true;
     },
   };
   return new Proxy(fs, {
