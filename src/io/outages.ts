@@ -22,6 +22,8 @@ export class Outages<Place> {
   noteSuccess(): void {
     this.#successes++;
     this.#successAtMs = Date.now();
+    for (const [place, { lastMs }] of this.#outages)
+      if (this.#successAtMs - lastMs > GAP_MS) this.#outages.delete(place);
   }
 
   get isEmpty(): boolean {

@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { documentIds } from '#src/sinks/elasticsearch/bulk.js';
+import { blameFor } from '#src/sinks/elasticsearch/verdicts.js';
 import { FakeServer, Reply } from '../support/fakes/server.js';
 import { Feeder } from '../support/feeding.js';
 
@@ -66,6 +67,25 @@ test('a mapping type goes only to a server that asks for one, and a shard limit 
     ['line', 'one'],
     [null, 'two'],
   ]);
+});
+
+test('a 500 is blamed on the document only if nothing speaks of an outage', () => {
+  const cases = {
+    document: [
+      { type: 'find_match', reason: 'against source: node_closed_exception' },
+      { type: 'exception', caused_by: { type: 'null_pointer_exception' } },
+      { type: 'exception', header: { processor_type: 'uri_parts' } },
+    ],
+    cluster: [
+      { type: 'i_o_exception', reason: 'No space left on device' },
+      { type: 'node_not_connected_exception' },
+      { type: 'exception', header: { processor_type: 'enrich' }, caused_by: { type: 'circuit_breaking_exception' } },
+      { type: 'illegal_state_exception', reason: 'Pipeline processor configured for non-existent pipeline [p]' },
+    ],
+    unclear: [{ type: 'some_plugin_exception' }, { type: 'null_pointer_exception', shard: '0' }],
+  };
+  for (const [blame, errors] of Object.entries(cases))
+    for (const error of errors) assert.equal(blameFor({ status: 500, error }), blame, JSON.stringify(error));
 });
 
 test('ids ascend as the bytes that a server stores', () => {

@@ -87,6 +87,19 @@ describe('morphlines in an agent', { concurrency: 2 }, () => {
     assert.deepEqual(site.deadLetters(), []);
   });
 
+  test('a document that makes Solr answer 500 is a dead letter', async (t) => {
+    const { site, solr, sink } = await setUp(t, `{ readLine {} }, { generateUUID {} }, ${LOAD}`);
+    const crash = (trace) => new Reply(500, { responseHeader: { status: 500 }, error: { trace, code: 500 } });
+    const outages = [crash('java.io.IOException: No space left on device\n\tat x')];
+    const answer = solr.answer.bind(solr);
+    solr.answer = (request) =>
+      outages.shift() ?? (request.body.includes('odd') ? crash('java.lang.ClassCastException: x') : answer(request));
+    site.feed(['one', 'odd', 'two']);
+    await site.start(site.flow(sink));
+    await site.until(() => solr.documents.size === 2 && site.deadLetters().length > 0);
+    assert.match(site.deadReasons().join('\n'), /^.*ClassCastException.*$/);
+  });
+
   test('a header cannot delete', async (t) => {
     const { site, solr, sink } = await setUp(t, `{ readLine {} }, { generateUUID {} }, ${LOAD}`);
     solr.documents.set('a', { id: 'a' });

@@ -48,12 +48,28 @@ function bodyText({ data, offsets }: Batch, index: number): string {
   return data.toString('utf8', offsets[index], offsets[index + 1] - 1);
 }
 
+const isDated = (timestamp: string | undefined, own: string | undefined): boolean =>
+  !Number.isNaN(parseTimestamp(timestamp)) && !own?.trim();
+
+/** For each format, whether an event's document has this field for its time. */
+export const HAS_TIME_FIELD = {
+  logstash: (batch: Batch, index: number, name: string): boolean =>
+    name === '@timestamp' && isDated(batch.header(index, 'timestamp'), batch.header(index, name)),
+  dynamic: (batch: Batch, index: number, name: string): boolean => batch.header(index, name) !== undefined,
+};
+
+/** Adds a field to a document: the header of that name, or else the event's time, or else the present. */
+export function withTime(document: string, name: string, batch: Batch, index: number): string {
+  const millis = parseTimestamp(batch.header(index, 'timestamp'));
+  const time = batch.header(index, name)?.trim() || new Date(Number.isNaN(millis) ? Date.now() : millis).toISOString();
+  return `${document.slice(0, -1)},${JSON.stringify(name)}:${JSON.stringify(time)}}`;
+}
+
 export function logstashFormat(): DocumentFormat {
   const rest = headersWith((headers) => {
     let text = '';
-    const millis = parseTimestamp(headers.timestamp);
-    if (!Number.isNaN(millis) && !headers['@timestamp']?.trim()) {
-      text += `,"@timestamp":"${new Date(millis).toISOString()}"`;
+    if (isDated(headers.timestamp, headers['@timestamp'])) {
+      text += `,"@timestamp":"${new Date(parseTimestamp(headers.timestamp)).toISOString()}"`;
     }
     for (const [name, promoted] of LOGSTASH_NAMES) {
       if (headers[name]?.trim() && !headers[promoted]?.trim()) text += `,${field(`"${promoted}"`, headers[name])}`;

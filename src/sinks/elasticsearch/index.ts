@@ -3,8 +3,8 @@ import { classSetting } from '../../config/class-setting.ts';
 import { setting } from '../../config/settings.ts';
 import { Outbox, sendByHalves } from '../../io/outbox.ts';
 import { RestService, restSettings } from '../../protocols/rest-service.ts';
-import { actionLine, bulkSender, documentIds } from './bulk.ts';
-import { dynamicFormat, logstashFormat } from './documents.ts';
+import { actionLine, BulkSender, documentIds } from './bulk.ts';
+import { dynamicFormat, HAS_TIME_FIELD, logstashFormat } from './documents.ts';
 import { parseHosts } from './hosts.ts';
 import { indexNamer, indexSettings } from './index-names.ts';
 
@@ -44,7 +44,9 @@ export default defineSink({
     const nameOf = await indexNamer(naming);
     const documentOf = serializer === 'logstash' ? logstashFormat() : dynamicFormat();
     const nextId = documentIds();
-    const send = bulkSender(service, indexType);
+    const { send } = new BulkSender(service, indexType, ({ batch, index }, name) =>
+      HAS_TIME_FIELD[serializer](batch, index, name),
+    );
     const outbox = new Outbox<string>();
     return {
       maxEvents: batchSize,

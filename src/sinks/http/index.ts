@@ -9,7 +9,7 @@ import { urlTlsSetting } from '../../protocols/tls/settings.ts';
 import type { Answer } from './poster.ts';
 
 /** Statuses that blame the event. The others of 4XX blame the config or the moment, and every event would get them. */
-const NEVER_ACCEPTABLE = [400, 413, 422];
+const NEVER_ACCEPTABLE = [400, 409, 413, 422];
 const BACKOFF_MS = 1000;
 /** Even without back-off, the runner gets its turn after this many tries, to report the failure and to fail over. */
 const TRIES_AT_ONCE = 10;
@@ -59,7 +59,7 @@ export default defineSink({
     accept: headerSetting('acceptHeader', 'Accept'),
     defaultRollback: setting.boolean('defaultRollback', {
       optional: true,
-      doc: 'Send again after a status other than 2XX. Unless set, true, but 400, 413 and 422 make a dead letter.',
+      doc: 'Send again after a status other than 2XX. Unless set, true, but 400, 409, 413 and 422 make a dead letter.',
     }),
     rollback: byStatusSetting('rollback', 'The same for one status or class: `rollback.404`, `rollback.4XX`.'),
     defaultBackoff: setting.boolean('defaultBackoff', { default: true, doc: 'Pause after a status other than 2XX.' }),

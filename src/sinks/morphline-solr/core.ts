@@ -1,5 +1,7 @@
 // One Solr core or collection: its schema, and its JSON update handler.
+import { randomUUID } from 'node:crypto';
 import { Refusal } from '../../io/outbox.ts';
+import { isCausedByInput } from '../../protocols/java-exceptions.ts';
 import { scalarJson, textOf } from '../../protocols/morphline/json.ts';
 import { type MorphlineRecord, valuesOf } from '../../protocols/morphline/record.ts';
 import { DELETE_BY_ID, DELETE_BY_QUERY } from '../../protocols/morphline/solr.ts';
@@ -10,6 +12,9 @@ const SCHEMA_MS = 60_000;
 /** Up to version 7, Solr blames the document with status 400 when its index has closed, as it does on a full disk. */
 const INDEX_FAULT = /AlreadyClosedException$|^java\.n?io\.|^org\.apache\.lucene\.(store|index)\.|Error$/;
 
+const RANDOM_UUID = /^[\da-f]{8}-[\da-f]{4}-4[\da-f]{3}-[\da-f]{4}-[\da-f]{12}$/;
+const ADD = '"add":{"doc":{';
+
 /** Solr wraps a number that is too large for its field round, in silence. The same digits as text it refuses. */
 function valueJson(value: unknown): string {
   const json = scalarJson(value);
@@ -18,7 +23,9 @@ function valueJson(value: unknown): string {
 
 const isLong = (text: string): boolean => /^-?\d{1,19}$/.test(text) && BigInt.asIntN(64, BigInt(text)) === BigInt(text);
 
-function blamesDocument(status: number, error: { metadata?: string[] } | undefined): boolean {
+function blamesDocument(status: number, error: { metadata?: string[]; trace?: string } | undefined): boolean {
+  // An exception that nothing caught begins its own trace.
+  if (status === 500) return isCausedByInput(/^[\w.]*/.exec(error?.trace ?? '')?.[0] ?? '');
   if (!error || (status !== 400 && status !== 409)) return status === 413;
   const { metadata = [] } = error;
   return !INDEX_FAULT.test(metadata.find((_, at) => metadata[at - 1] === 'root-error-class') ?? '');
@@ -39,16 +46,26 @@ export function updatesOf(record: MorphlineRecord): string {
     const json = values.length === 1 ? valueJson(values[0]) : `[${values.map(valueJson).join(',')}]`;
     fields += `${fields && ','}${JSON.stringify(name)}:${json}`;
   }
-  return `"add":{"doc":{${fields}}}`;
+  return `${ADD}${fields}}}`;
+}
+
+export const isAddition = (update: string): boolean => update.startsWith(ADD);
+
+export function withRandomKey(addition: string, key: string): string {
+  const rest = addition.slice(ADD.length);
+  return `${ADD}${JSON.stringify(key)}:"${randomUUID()}"${rest.startsWith('}') ? '' : ','}${rest}`;
 }
 
 export class Core {
   needsSchema = false;
+  /** Whether Solr gives a random key to a document without one. Unknown until it has taken such a document. */
+  makesRandomKeys: boolean | undefined;
   readonly service: RestService;
   #fields = new Set<string>();
   /** Each starts or ends with `*`. */
   #patterns: string[] = [];
   #readAtMs = 0;
+  #key: { name: string | undefined } | undefined;
 
   constructor(service: RestService) {
     this.service = service;
@@ -70,14 +87,31 @@ export class Core {
     this.#readAtMs = Date.now();
   }
 
-  async update(updates: readonly string[]): Promise<void> {
-    const response = await this.service.send('POST', '/update?wt=json', `{${updates.join(',')}}`);
+  /** Undefined if the schema has none, or this user may not read it. */
+  async uniqueKey(): Promise<string | undefined> {
+    if (!this.#key) {
+      const response = await this.service.send('GET', '/schema?wt=json');
+      const isAnswer = response.status === 200 || response.status === 403;
+      if (!isAnswer) return undefined;
+      this.#key = { name: response.status === 200 ? JSON.parse(`${response.body}`).schema.uniqueKey : undefined };
+    }
+    return this.#key.name;
+  }
+
+  /** Sends one document without a key, and looks at the key that it gets. */
+  async probe(addition: string): Promise<void> {
+    const { adds } = await this.update([addition], '&versions=true');
+    this.makesRandomKeys = RANDOM_UUID.test(adds?.[0] ?? '');
+  }
+
+  async update(updates: readonly string[], query = ''): Promise<{ adds?: [string, ...unknown[]] }> {
+    const response = await this.service.send('POST', `/update?wt=json${query}`, `{${updates.join(',')}}`);
     const { status } = response;
     const text = response.body.toString();
     const answer = text.startsWith('{') ? JSON.parse(text) : {};
     // A tolerant update chain answers 200 and lists what it left out.
     const skipped = answer.responseHeader?.errors?.[0]?.message;
-    if (answer.responseHeader?.status === 0 && status === 200 && !skipped) return;
+    if (answer.responseHeader?.status === 0 && status === 200 && !skipped) return answer;
     const cause = skipped ?? (answer.error?.msg ? `${status} ${answer.error.msg}` : quote(response));
     const isAboutDocuments = skipped || blamesDocument(status, answer.error);
     throw isAboutDocuments ? new Refusal(`Solr refused the document: ${cause}`) : new Error(`Solr answered ${cause}`);

@@ -5,13 +5,48 @@ import { type Item, Outbox, Refusal, sendByHalves } from '../../io/outbox.ts';
 import type { Hocon } from '../../protocols/hocon/resolve.ts';
 import type { SolrCore } from '../../protocols/morphline/command.ts';
 import { compileMorphline } from '../../protocols/morphline/compile.ts';
+import type { MorphlineRecord } from '../../protocols/morphline/record.ts';
 import { runMorphline } from '../../protocols/morphline/run.ts';
 import { DELETE_BY_ID, DELETE_BY_QUERY } from '../../protocols/morphline/solr.ts';
 import type { RestService } from '../../protocols/rest-service.ts';
-import { Core, updatesOf } from './core.ts';
+import { Core, isAddition, updatesOf, withRandomKey } from './core.ts';
+
+interface Update {
+  readonly url: string;
+  /** Empty once it has been sent by itself. */
+  json: string;
+  /** Of a document that has no `id`, and so may lack its key. */
+  fields: readonly string[] | undefined;
+}
 
 /** What the morphline made of one event. */
-type Updates = { readonly url: string; readonly json: string }[];
+type Updates = Update[];
+
+function updateOf(url: string, record: MorphlineRecord): Update {
+  const json = updatesOf(record);
+  return { url, json, fields: record.has('id') || !isAddition(json) ? undefined : [...record.keys()] };
+}
+
+/**
+ * Solr keeps what came before a bad document, and an answer may be lost, so documents are sent more than once. Where
+ * it would make up a new key each time, they get theirs here.
+ */
+async function supplyKeys(core: Core, url: string, items: readonly Item<Updates>[]): Promise<void> {
+  for (const item of items) {
+    for (const update of item.payload) {
+      if (!update.fields || update.url !== url || !item.isOpen) continue;
+      const key = core.makesRandomKeys === false ? undefined : await core.uniqueKey();
+      if (!key) return;
+      if (update.fields.includes(key)) continue;
+      if (core.makesRandomKeys) update.json = withRandomKey(update.json, key);
+      else {
+        await sendByHalves([item], () => core.probe(update.json));
+        update.json = '';
+      }
+      update.fields = undefined;
+    }
+  }
+}
 
 /** Runs the morphline on a take, and then sends what reached `loadSolr`, with one request for each core. */
 export async function createLoader(
@@ -25,7 +60,7 @@ export async function createLoader(
     const core = cores.get(url) ?? new Core(await connect(url));
     cores.set(url, core);
     core.needsSchema ||= needsSchema;
-    return { isField: (name) => core.isField(name), load: (record) => made.push({ url, json: updatesOf(record) }) };
+    return { isField: (name) => core.isField(name), load: (record) => made.push(updateOf(url, record)) };
   };
   const morphline = await compileMorphline(commands, { log, confDir: launch.confDir, solr });
 
@@ -40,12 +75,12 @@ export async function createLoader(
   };
   const send = async (items: Item<Updates>[]): Promise<void> => {
     for (const [url, core] of cores) {
-      const concerned = items.filter(({ payload, isOpen }) => isOpen && payload.some((update) => update.url === url));
-      await sendByHalves(concerned, (part) =>
-        core.update(
-          part.flatMap(({ payload }) => payload.filter((update) => update.url === url).map(({ json }) => json)),
-        ),
-      );
+      await supplyKeys(core, url, items);
+      const isDue = (update: Update): boolean => update.url === url && update.json !== '';
+      const concerned = items.filter(({ payload, isOpen }) => isOpen && payload.some(isDue));
+      await sendByHalves(concerned, async (part) => {
+        await core.update(part.flatMap(({ payload }) => payload.filter(isDue).map(({ json }) => json)));
+      });
     }
   };
 

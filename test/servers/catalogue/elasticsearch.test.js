@@ -101,6 +101,60 @@ test('items are judged one by one: a bad document is a dead letter, and a blocke
   );
 });
 
+const put = async (path, body) => assert.equal((await ask('PUT', path, JSON.stringify(body))).acknowledged, true);
+
+test('a document that a pipeline answers with 500 is a dead letter, but all wait for a missing pipeline', async (t) => {
+  const site = new Feeder(t);
+  await put('/_ingest/pipeline/outer', { processors: [{ pipeline: { name: 'inner' } }] });
+  await put('/piped', { settings: { default_pipeline: 'outer' } });
+  site.feed(['a 1', 'unbroken', 'b 2']);
+  const agent = await site.start(site.flow(sinkFor('piped', { indexNameBuilder: 'simple' })));
+  await agent.logs(/non-existent pipeline/);
+  await put('/_ingest/pipeline/inner', { processors: [{ dissect: { field: '@message', pattern: '%{x} %{y}' } }] });
+  await site.until(holds('piped', 2));
+  await agent.stop();
+  assert.deepEqual(await messagesIn('piped'), ['a 1', 'b 2']);
+  assert.match(site.deadReasons().join('\n'), /^.*500 find_match.*unbroken$/);
+});
+
+for (const [serializer, field] of [
+  ['dynamic', '@timestamp'],
+  ['logstash', '@timestamp'],
+  ['dynamic', 'seen'],
+]) {
+  test(`the ${serializer} serializer fills a data stream whose time is in ${field}`, async (t) => {
+    const site = new Feeder(t);
+    const name = `stream-${serializer}-${field.at(-1)}`;
+    await put(`/_index_template/${name}`, {
+      index_patterns: [name],
+      data_stream: { timestamp_field: { name: field } },
+    });
+    const sink = sinkFor(name, { serializer, indexNameBuilder: 'simple' });
+    const { agent, send } = await startWithHttp(site, await freePort(), sink);
+    const startedAt = new Date().toISOString();
+    await send([{ headers: { timestamp: '1714939200000' }, body: 'a' }, { body: 'b' }]);
+    await site.until(holds(name, 2));
+    await send([{ headers: { [field]: '2020-01-01T00:00:00Z' }, body: 'c' }]);
+    await agent.stop();
+    const times = (await hitsIn(name)).map(({ _source }) => _source[field]).sort();
+    assert.deepEqual(times.slice(0, 2), ['2020-01-01T00:00:00Z', '2024-05-05T20:00:00.000Z']);
+    assert.ok(times[2] >= startedAt);
+  });
+}
+
+test('an old event whose index is read-only holds up the others only for a time', async (t) => {
+  const site = new Feeder(t);
+  await put('/late-1970-01-01', { settings: { 'blocks.write': true } });
+  const { agent, send } = await startWithHttp(site, await freePort(), sinkFor('late'));
+  await send([{ headers: { timestamp: '1' }, body: 'old' }, { body: 'a' }]);
+  await agent.logs(/cluster_block_exception/);
+  await send([{ body: 'b' }]);
+  await site.until(() => site.deadLetters().length > 0);
+  await site.until(holds('late-*', 2));
+  await agent.stop();
+  assert.match(site.deadReasons().join('\n'), /^.*403 cluster_block_exception.*$/);
+});
+
 test('no header makes a name occur twice, and a body in which one does is a dead letter', async (t) => {
   const site = new Feeder(t);
   const { agent, send } = await startWithHttp(site, await freePort(), sinkFor('twice', { serializer: 'dynamic' }));

@@ -63,6 +63,21 @@ test('unknown fields are sanitized, deletions pass, and only what Solr cannot ho
   assert.match(site.deadReasons().join('\n'), /^.*_version_ must.*\n.*'one'.*\n.*'3000000000'.*\n.*immense term.*$/);
 });
 
+test('documents whose ids Solr would make up are added once, although a bad one stands among them', async (t) => {
+  const site = new Feeder(t);
+  const morphlineFile = site.write(
+    'morphline.conf',
+    `morphlines : [{ commands : [
+      { readLine {} }, { setValues { level : KEYLESS, n_i : "@{message}" } }, { loadSolr { solrLocator : \${SOLR_LOCATOR} } }
+    ] }]`,
+  );
+  site.feed(['bad', '1', '2', '3', '4', '5', 'worse', '6']);
+  const agent = await site.start(site.flow(sinkFor(morphlineFile)));
+  await site.until(() => site.deadLetters().length === 2);
+  await agent.stop();
+  assert.deepEqual((await find('level:KEYLESS', 'n_i')).map(({ n_i }) => n_i).sort(), [1, 2, 3, 4, 5, 6]);
+});
+
 test('the example morphline loses and repeats nothing when Solr restarts', async (t) => {
   const site = new Feeder(t);
   const agent = await site.start(
