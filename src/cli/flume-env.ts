@@ -15,20 +15,25 @@ function plainAssignmentsOf(script: string): string {
   return (text.match(PLAIN_ASSIGNMENT) ?? []).join('\n');
 }
 
-/** Takes over the variables that flume-env.sh sets, as Flume's launcher does by sourcing it. */
-export function applyFlumeEnv(confDir: string, mayRunCommands: boolean): void {
+/**
+ * Takes over the variables and the umask that flume-env.sh sets, as Flume's launcher does by sourcing it.
+ * Returns the directory in which the script ended, and in which Flume would therefore run.
+ */
+export function applyFlumeEnv(confDir: string, mayRunCommands: boolean): string {
   const script = resolve(confDir, 'flume-env.sh');
-  if (!existsSync(script)) return;
+  if (!existsSync(script)) return process.cwd();
   const { spawnSync } = process.getBuiltinModule('node:child_process');
   const [verb, operand] = mayRunCommands ? ['.', script] : ['eval', plainAssignmentsOf(script)];
-  const command = `set -a; ${verb} "$1" >&2; exec "$0" -p "JSON.stringify(process.env)"`;
+  const command = `set -a; ${verb} "$1" >&2; exec "$0" -p "JSON.stringify([process.env, process.umask(), process.cwd()])"`;
   const { stdout, status, error } = spawnSync('bash', ['-c', command, process.execPath, operand], {
     encoding: 'utf8',
     stdio: ['ignore', 'pipe', 'inherit'],
   });
   if (status !== 0 || !stdout)
     throw new UserError(`${script} did not run to its end${error ? `: ${error.message}` : '.'}`);
-  const env = JSON.parse(stdout);
+  const [env, umask, directory] = JSON.parse(stdout);
+  process.umask(umask);
   for (const name of Object.keys(process.env)) if (!(name in env)) delete process.env[name];
   Object.assign(process.env, env);
+  return directory;
 }

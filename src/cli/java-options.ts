@@ -59,10 +59,10 @@ function accountProperties(): Record<string, string> {
 }
 
 /** Those that every JVM has and that a config may refer to. Java takes the home from the account, not from HOME. */
-export function standardProperties(): Record<string, string> {
+export function standardProperties(workingDirectory: string): Record<string, string> {
   return {
     ...accountProperties(),
-    'user.dir': process.cwd(),
+    'user.dir': workingDirectory,
     'java.io.tmpdir': '/tmp',
     'file.separator': '/',
     'path.separator': ':',

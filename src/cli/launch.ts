@@ -62,10 +62,10 @@ export function prepareLaunch(flags: LaunchFlags, purpose: Purpose): Launch {
   const files = flags['conf-file'] ?? [];
   const confFile = files.at(-1);
   if (!confFile) throw new UserError('Name the config file with -f FILE.');
-  if (flags.conf) applyFlumeEnv(flags.conf, purpose !== 'check');
+  const directory = flags.conf ? applyFlumeEnv(flags.conf, purpose !== 'check') : process.cwd();
   const env = { ...process.env };
   const defined = definedProperties(flags.define ?? [], env);
-  const properties = { ...standardProperties(), ...defined };
+  const properties = { ...standardProperties(directory), ...defined };
   const homes = { java: resolve(properties['user.home'] || homedir()), variable: resolve(homedir()) };
   const launch: Launch = {
     agentName: flags.name ?? '',

@@ -1,8 +1,8 @@
 import { codeOf, messageOf, UserError } from '../errors.ts';
 import type { Batch } from '../event/batch.ts';
 import { LineSplitter, MAX_LINE_BYTES } from '../event/lines.ts';
+import { textOf } from '../io/input-text.ts';
 import { LineJoiner } from '../io/stream-lines.ts';
-import { textOf } from './input-text.ts';
 import { DeliveryError, type RpcClient } from './rpc-client.ts';
 
 /** Each batch is valid until the next is asked for. */
@@ -28,10 +28,11 @@ export async function sendLines(
   name: string,
   shared: ReadonlyMap<string, string>,
   client: RpcClient,
+  charset?: string,
 ): Promise<void> {
   let sent = 0;
   try {
-    for await (const batch of linesOf(textOf(input))) {
+    for await (const batch of linesOf(textOf(input, charset))) {
       await client.appendBatch(batch.withHeaders({ ...batch.headers, shared }));
       sent += batch.count;
     }

@@ -26,7 +26,7 @@ const PLACES: readonly RegExp[] = [
   optionOf('redis-cli', '-a +'),
   optionOf(String.raw`sqlcmd|mosquitto_\w+|ipmitool`, '-P *'),
   optionOf(String.raw`ldap\w+`, '-w *'),
-  /\s(?:-[uU] *|--(?:proxy-)?user[ =])["']?[^\s:"']*:([^\s"']+)/g,
+  optionOf('curl', String.raw`(?:-[a-zA-Z]*[uU] *|--(?:proxy-)?user[ =])["']?[^\s:"']*:`),
   /\bsqlplus\b[^|;&]*?\s\w+\/([^\s@]+)/g,
 ];
 

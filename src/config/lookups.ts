@@ -3,6 +3,7 @@ import { existsSync, readFileSync, statSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { resolve } from 'node:path';
 import { Properties } from 'properties-file/parser';
+import { byteOrderMarkOf } from '../../native-free/marks.ts';
 import { messageOf } from '../errors.ts';
 import { loadCharset, parseCharset, UTF_8 } from './charset.ts';
 import type { Launch } from './topology.ts';
@@ -19,9 +20,12 @@ export interface Lookup {
 }
 
 async function textOf(path: string, charset = UTF_8): Promise<string | undefined> {
-  if (!existsSync(path)) return undefined;
-  if (statSync(path).size > MAX_VALUE_LENGTH) throw new Error(`the file is larger than ${MAX_VALUE_LENGTH} bytes`);
-  return (await loadCharset(await parseCharset(charset))).decode(readFileSync(path)).trim();
+  const stats = statSync(path, { throwIfNoEntry: false });
+  if (!stats) return undefined;
+  if (!stats.isFile() || stats.size > MAX_VALUE_LENGTH)
+    throw new Error(`${path} is not a file of at most ${MAX_VALUE_LENGTH} bytes`);
+  const bytes = readFileSync(path);
+  return (await loadCharset(byteOrderMarkOf(bytes)?.charset ?? (await parseCharset(charset)))).decode(bytes).trim();
 }
 
 const ownValue = (values: Launch['env'], name: string): string | undefined =>

@@ -1,5 +1,5 @@
 // ${NAME}, ${NAME:-default} and ${PREFIX:ARGUMENT} in values.
-import { messageOf } from '../errors.ts';
+import { codeOf, messageOf } from '../errors.ts';
 import { isSecretName } from './credentials.ts';
 import { type Lookup, lookupOf, MAX_VALUE_LENGTH, VARIABLES } from './lookups.ts';
 import type { Entry } from './properties.ts';
@@ -123,7 +123,7 @@ class Expansion {
       if (value && (lookup.isSecret || isSecretName(argument))) this.#reading.secrets.add(value);
       return value;
     } catch (error) {
-      throw new Error(`\${${prefix}:...} fails: ${messageOf(error).replace(/\.$/, '')}`);
+      throw new Error(`\${${prefix}:...} fails: ${messageOf(error).replace(/\.$/, '')}`, { cause: error });
     }
   }
 
@@ -136,6 +136,9 @@ class Expansion {
   }
 }
 
+/** Whoever checks a config may not be allowed to read the agent's secrets. */
+const isDenied = (error: unknown): boolean => codeOf((error as Error).cause) === 'EACCES';
+
 export async function resolvePlaceholders(agent: Scope, { readsFiles = true } = {}): Promise<void> {
   const options = { readsFiles, nowMs: Date.now() };
   const values = new Map<Entry, string>();
@@ -146,7 +149,7 @@ export async function resolvePlaceholders(agent: Scope, { readsFiles = true } = 
       const message = `cannot be resolved: ${messageOf(error)}.`;
       // A lookup that fails matters only if a setting asks for the value.
       if (error instanceof RangeError) agent.reading.problems.add('error', entry, `${entry.key} ${message}`);
-      else entry.flaw = { severity: 'error', message };
+      else entry.flaw = { severity: isDenied(error) && agent.reading.launch.checkOnly ? 'warning' : 'error', message };
       entry.unresolved = true;
     }
   }

@@ -1,6 +1,7 @@
 // System properties that would change what one of Flume's components does, and that ours cannot follow.
 // A property that changes nothing for the components of a config is no concern.
 import { isAbsolute, resolve } from 'node:path';
+import { fileEncoding } from './charset.ts';
 import type { Kind } from './definition.ts';
 import type { Scope } from './scope.ts';
 import type { Launch } from './topology.ts';
@@ -45,9 +46,9 @@ export function localeObjection(pattern: string, properties: Properties): string
 
 const locale: Rule = (use, properties) => localeObjection(datePatternOf(use), properties);
 
-/** With ASCII, Flume only damages what it cannot decode. */
-const encoding: Rule = ({ component, key, value }, { 'file.encoding': charset }) => {
-  if (!charset || /^(utf-?8|(us-)?ascii|ANSI_X3\.4-1968|COMPAT)$/i.test(charset)) return undefined;
+const encoding: Rule = ({ component, key, value }, properties) => {
+  const charset = fileEncoding(properties);
+  if (!charset) return undefined;
   const matters =
     component === 'interceptor regex_filter'
       ? key === 'regex' && /[^\0-\x7f]|\\[upPx]/.test(value)
@@ -67,7 +68,7 @@ const workingDirectory: Rule = ({ key, value }, { 'user.dir': directory }) => {
   const paths = key === 'dataDirs' ? value.split(',') : [value];
   return paths.every((path) => isAbsolute(path.trim() || '/'))
     ? undefined
-    : `is relative, and -Duser.dir=${directory} is not the working directory. Write an absolute path, or start the agent there.`;
+    : `is relative, and Flume's working directory (-Duser.dir, or a cd in flume-env.sh) would be ${directory}. Write an absolute path, or start the agent there.`;
 };
 
 /** Where the component connects with Java's own HTTP client or sockets, which follow the proxy properties. */
@@ -118,10 +119,14 @@ const RULES = [locale, encoding, workingDirectory, proxy, addressFamily];
 
 /** `scope` is that of a component whose settings have been read. */
 export function refuseUnmatchedProperties(kind: Kind, type: string, scope: Scope): void {
-  const { properties, inspectsOnly } = scope.reading.launch;
+  const { properties, env, inspectsOnly } = scope.reading.launch;
   for (const entry of inspectsOnly ? [] : scope.entries()) {
     if (!entry.isRead || !entry.value) continue;
     const use = { component: `${kind} ${type}`, key: entry.key.slice(scope.prefix.length), value: entry.value };
     for (const objection of RULES.flatMap((rule) => rule(use, properties) ?? [])) scope.error(use.key, objection);
+    // Java follows these variables only if that locale is installed, which is not known here.
+    const [, language, country] = /^([a-z]{2,3})_([A-Z]{2})/.exec(env.LC_ALL || env.LC_CTYPE || env.LANG || '') ?? [];
+    if (!properties['user.language'] && locale(use, { 'user.language': language, 'user.country': country }))
+      scope.warn(use.key, `has a date in US English, where Flume may have followed the locale ${language}_${country}.`);
   }
 }

@@ -9,6 +9,7 @@ import { Repeater } from '../../native-free/repeater.ts';
 import type { DeadLetter } from '../component/context.ts';
 import type { Launch } from '../config/topology.ts';
 import { messageOf } from '../errors.ts';
+import { SecretMask } from '../observe/secrets.ts';
 import { agentLetterDirectory, formatDeadLetter, type LetterOwner, newLetterFileName } from './dead-letter-format.ts';
 
 const FILE_BYTES = 64 << 20;
@@ -23,11 +24,11 @@ export interface Written {
   readonly error?: DeadLetterError;
 }
 
-function* chunksOf(letters: Iterable<DeadLetter>): Generator<Buffer> {
+function* chunksOf(letters: Iterable<DeadLetter>, mask: SecretMask): Generator<Buffer> {
   const time = new Date().toISOString();
   let text = '';
-  for (const letter of letters) {
-    text += formatDeadLetter(letter, time);
+  for (const { event, reason } of letters) {
+    text += formatDeadLetter({ event, reason: mask.apply(reason) }, time);
     if (text.length < CHUNK_CHARACTERS) continue;
     yield Buffer.from(text);
     text = '';
@@ -44,6 +45,8 @@ function countLines(bytes: Buffer): number {
 /** Writes one component's dead letters. */
 export class DeadLetterFiles {
   readonly directory: string;
+  /** A reason may quote an address, or a server's answer. */
+  readonly #mask: SecretMask;
   readonly #launch: Launch;
   /** Descriptors by inode. A replay may rename a file, so each write opens it by its name again. */
   readonly #unsyncedFiles = new Map<number, number>();
@@ -55,16 +58,17 @@ export class DeadLetterFiles {
   constructor(owner: LetterOwner, component: string) {
     this.directory = join(agentLetterDirectory(owner), encodeURIComponent(component));
     this.#launch = owner.launch;
+    this.#mask = new SecretMask(owner.settings.secrets);
   }
 
   /** Writes all of them, or throws having written none. */
   writeAll(letters: Iterable<DeadLetter>): void {
-    const { error } = this.#append(chunksOf(letters), false);
+    const { error } = this.#append(chunksOf(letters, this.#mask), false);
     if (error) throw error;
   }
 
   writeWhatFits(letters: Iterable<DeadLetter>): Written {
-    return this.#append(chunksOf(letters), true);
+    return this.#append(chunksOf(letters, this.#mask), true);
   }
 
   /** The same for any amount: the thread does other work in between, and what counts as kept is synced. */
@@ -77,7 +81,7 @@ export class DeadLetterFiles {
       [kept, unsynced] = [kept + unsynced, 0];
     };
     try {
-      for (const chunk of chunksOf(letters)) {
+      for (const chunk of chunksOf(letters, this.#mask)) {
         const written = this.#append([chunk], true);
         unsynced += written.kept;
         error = written.error;

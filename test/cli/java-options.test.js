@@ -27,6 +27,20 @@ describe('system properties', () => {
     assert.throws(() => definedProperties([], { JAVA_OPTS: `@${file}.gone` }), /options.gone cannot be read/);
   });
 
+  test("flume-env.sh's umask applies to the output, and its cd is not passed over", async (t) => {
+    const site = new Site(t);
+    site.write('conf/flume-env.sh', 'umask 077; cd /');
+    const args = ['-c', site.path('conf')];
+    const config = oneFlow({ type: 'seq', totalEvents: 1 }, { type: 'memory' }, site.fileRoll());
+    await site.start(config, { args });
+    await site.awaitLines(1);
+    assert.equal(fs.statSync(site.path('out', fs.readdirSync(site.path('out'))[0])).mode & 0o777, 0o600);
+
+    const relative = site.configure({ ...config, 'sinks.k1.sink.directory': 'out' }, 'a2');
+    const { output } = flumeNg(['agent', '-n', 'a2', '-f', relative, ...args], { cwd: site.dir });
+    assert.match(output, /sink.directory is relative, .* would be \/\. /);
+  });
+
   test('check reads the assignments of flume-env.sh and runs nothing; channel runs it all', (t) => {
     const site = new Site(t);
     site.write(

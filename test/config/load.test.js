@@ -148,7 +148,7 @@ test("a date placeholder is filled in, and a shell's is left", async (t) => {
 
 test("Flume's lookups are filled in, in any letter case and inside each other", async (t) => {
   const site = new Site(t);
-  site.write('word', '\ufeffone\r\n');
+  site.write('word', Buffer.from('\ufeffone\r\n', 'utf16le'));
   site.write('latin', Buffer.from('zwö', 'latin1'));
   site.write('keys', 'k = three');
   site.write('lookups.properties', 'e = org.apache.commons.text.lookup.DefaultStringLookup.ENVIRONMENT');
@@ -169,7 +169,7 @@ test("Flume's lookups are filled in, in any letter case and inside each other", 
 test('a lookup that has no value or is not supported never stays as text', async (t) => {
   const expected = {
     '${file:/no/such}': /refers to file:\/no\/such, which does not exist/,
-    '${file:/}': /EISDIR/,
+    '${file:/}': /is not a file of at most/,
     '${env:NONE}': /refers to env:NONE, which is not set/,
     '${sys:none}': /refers to sys:none, which is not set/,
     '${java:version}': /\$\{java:...\} fails: this lookup is not supported/,

@@ -86,6 +86,7 @@ describe('secrets in an agent', { concurrency: 3 }, () => {
     );
     await until(() => site.deadLetters().length > 0);
     assert.equal(requests.at(-1), 'ApiKey hunter2');
+    assert.match(site.deadLetters()[0].reason, /\*\*\*\* may not write this/);
     await agent.logs(/\*\*\*\* may not write this/);
     for (const path of ['metrics', 'profile', 'health'])
       assert.doesNotMatch(await (await fetch(`http://127.0.0.1:${port}/${path}`)).text(), /hunter2/);
@@ -101,7 +102,7 @@ describe('secrets in an agent', { concurrency: 3 }, () => {
       'sources.r2.channels': 'c1',
       'sources.r2.logStdErr': true,
       'sources.r2.shell': '/bin/sh -xc',
-      'sources.r2.command': 'true --password=hunter2 -u ann:$P ${DB_TOKEN} ${sys:key.password} end',
+      'sources.r2.command': 'true curl --password=hunter2 -u ann:$P ${DB_TOKEN} ${sys:key.password} end',
     };
     const env = { P: 'hunter3', DB_TOKEN: 'hunter4' };
     const agent = await site.start(config, { env, args: ['-Dkey.password=hunter5', '–Dother.password=hunter6'] });

@@ -92,6 +92,12 @@ test('the RPC client and avro-client', async (t) => {
     assert.deepEqual(await next(4), bare(['one', '', long, 'last']));
   });
 
+  await t.test('avro-client decodes its input by -Dfile.encoding', async () => {
+    const { status, output } = avroClient(['-Dfile.encoding=GBK', ...address], Buffer.from('b4edcef30a', 'hex'));
+    assert.equal(status, 0, output);
+    assert.deepEqual(await next(1), bare(['错误']));
+  });
+
   await t.test('avro-client sends a directory, oldest first, by the properties of a client', async () => {
     site.drop('in/newer', asText(numbered(301, 400)), 10);
     site.drop('in/older', asText(numbered(1, 300)), 20);

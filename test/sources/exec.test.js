@@ -1,6 +1,8 @@
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import { describe, test } from 'node:test';
+import { gzipSync } from 'node:zlib';
+import { outputLines } from '#src/sources/exec/output-lines.js';
 import { oneFlow, Site, until } from '../support/agent.js';
 
 const flow = (site, command, settings) =>
@@ -92,5 +94,48 @@ describe("exec's variables", { concurrency: 2 }, () => {
     };
     await site.start(config, { env: { SCRIPT: 'echo a | tr a b', WORD: 'c' } });
     assert.deepEqual((await site.awaitLines(2)).sort(), ['b', 'c']);
+  });
+});
+
+describe("exec's output", { concurrency: 2 }, () => {
+  const TEXT = 'één\rtwo\r\n\r\n上 \u0a0d\nlast';
+  const LINES = ['één', 'two', '', '上 \u0a0d', 'last'];
+  const utf16 = (text) => Buffer.from(text, 'utf16le');
+
+  test('gives the same lines in each encoding, wherever the pipe divides it', async () => {
+    const outputs = [
+      [Buffer.from(TEXT), 'UTF-8'],
+      [Buffer.from(`\ufeff${TEXT.replace('two', '\ufefftwo').replace('last', '\ufefflast')}`), 'GBK'],
+      [utf16(`\ufeff${TEXT}`), 'UTF-8'],
+      [utf16(`\ufeff${TEXT}`).swap16(), 'UTF-16LE'],
+      [utf16(TEXT).swap16(), 'UTF-16'],
+      [gzipSync(utf16(`\ufeff${TEXT}`)), 'UTF-8'],
+    ];
+    for (const [bytes, charset] of outputs) {
+      for (const size of [1, 2, 3, 1000]) {
+        const chunks = async function* () {
+          for (let at = 0; at < bytes.length; at += size) yield Buffer.from(bytes.subarray(at, at + size));
+        };
+        const lines = [];
+        for await (const batch of outputLines(chunks(), charset, assert.fail))
+          lines.push(...[...batch].map(({ body }) => String(body)));
+        assert.deepEqual(lines, LINES, `${bytes.toString('hex')} as ${charset}, ${size} at a time`);
+      }
+    }
+  });
+
+  test('is unpacked and decoded by its marks, and damage is an error', async (t) => {
+    const site = new Site(t);
+    const packed = gzipSync(utf16(`\ufeff${TEXT}`));
+    const config = {
+      ...flow(site, `cat ${site.write('sound.gz', packed)}`),
+      sources: 'r1 r2',
+      'sources.r2.type': 'exec',
+      'sources.r2.channels': 'c1',
+      'sources.r2.command': `cat ${site.write('cut.gz', packed.subarray(0, 11))}`,
+    };
+    const agent = await site.start(config);
+    await agent.logs(/ERROR .*cat printed gzip data that is not valid/);
+    assert.deepEqual(await site.awaitLines(5), LINES);
   });
 });

@@ -4,9 +4,11 @@ import { countOf } from '../../bench/options.ts';
 import { RpcClient, type RpcClientOptions } from '../../client/rpc-client.ts';
 import { readRpcProperties } from '../../client/rpc-properties.ts';
 import { sendLines } from '../../client/send-lines.ts';
+import { fileEncoding, parseCharset, UTF_8 } from '../../config/charset.ts';
 import { Problems } from '../../config/problems.ts';
 import { readProperties } from '../../config/properties.ts';
-import { UserError } from '../../errors.ts';
+import type { Launch } from '../../config/topology.ts';
+import { messageOf, UserError } from '../../errors.ts';
 import { Log, warningsTo } from '../../observe/log.ts';
 import { Spool, type SpoolSettings } from '../../sources/spooldir/spool.ts';
 import type { Command } from '../command.ts';
@@ -43,12 +45,8 @@ const SPOOL: Omit<SpoolSettings, 'directory'> = {
   order: 'oldest',
 };
 
-async function clientOptionsOf(flags: Flags): Promise<RpcClientOptions> {
-  const { rpcProps, host, port } = flags;
-  if (rpcProps)
-    return readRpcProperties(prepareLaunch({ ...flags, 'conf-file': [rpcProps] }, 'run'), (text) =>
-      console.error(`warning: ${text}`),
-    );
+async function clientOptionsOf({ rpcProps, host, port }: Flags, launch: Launch): Promise<RpcClientOptions> {
+  if (rpcProps) return readRpcProperties(launch, (text) => console.error(`warning: ${text}`));
   if (!host || !port) throw new UserError('Name the source with -H HOST and -p PORT, or with --rpcProps FILE.');
   return { host, port: countOf('port', port), batchSize: BATCH_SIZE };
 }
@@ -93,13 +91,18 @@ The exit status is 0 only if every line was accepted.`,
     const { filename, dirname, headerFile, 'batch-size': batchSize } = flags;
     if (filename && dirname) throw new UserError('Give --filename or --dirname, not both.');
     const headers = headerFile ? readHeaders(headerFile) : new Map();
-    const options = await clientOptionsOf(flags);
+    const launch = prepareLaunch({ ...flags, 'conf-file': [flags.rpcProps ?? 'the command line'] }, 'run');
+    const options = await clientOptionsOf(flags, launch);
+    const charset = await parseCharset(fileEncoding(launch.properties) ?? UTF_8).catch((error) => {
+      throw new UserError(`-Dfile.encoding ${messageOf(error)}`);
+    });
     const client = new RpcClient(batchSize ? { ...options, batchSize: countOf('batch-size', batchSize) } : options);
-    const sendFile = (path: string): Promise<void> =>
-      sendLines(createReadStream(path, { highWaterMark: READ_BYTES }), path, headers, client);
+    // As in Flume, a directory's files are UTF-8 whatever -Dfile.encoding says.
+    const sendFile = (path: string, encoding?: string): Promise<void> =>
+      sendLines(createReadStream(path, { highWaterMark: READ_BYTES }), path, headers, client, encoding);
     if (dirname) await sendDirectory(dirname, sendFile);
-    else if (filename) await sendFile(filename);
-    else await sendLines(process.stdin, 'the input', headers, client);
+    else if (filename) await sendFile(filename, charset);
+    else await sendLines(process.stdin, 'the input', headers, client, charset);
     await client.close();
     return 0;
   },

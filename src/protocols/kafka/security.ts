@@ -62,7 +62,8 @@ function readCredentials({ mechanism: named, jaas }: Values<typeof SETTINGS>, sc
     const what = named ? `is ${named}` : 'is not set and so means GSSAPI (Kerberos)';
     return void scope.error('sasl.mechanism', `${what}, which is not supported. Use ${MECHANISMS.join(', ')}.`);
   }
-  const file = scope.reading.launch.properties[JAAS_FILE];
+  // Java also takes a URL, and a second = that means "this file alone".
+  const file = scope.reading.launch.properties[JAAS_FILE]?.replace(/^=?(file:(\/\/)?)?/, '');
   let tokens = jaasTokens(jaas ?? (file && existsSync(file) ? readFileSync(file, 'utf8') : ''));
   if (!jaas) tokens = tokens.includes('KafkaClient') ? tokens.slice(tokens.indexOf('KafkaClient')) : [];
   const { username, password, tokenauth } = Object.fromEntries(loginOptions(tokens));

@@ -8,14 +8,13 @@ import { setting } from '../../config/settings.ts';
 import { readBatchSizeSetting } from '../../config/source-settings.ts';
 import { codeOf, messageOf } from '../../errors.ts';
 import { SPLIT_COUNTER } from '../../event/lines.ts';
-import { type Transcoder, transcodersFrom } from '../../io/transcoder.ts';
 import { outputLines } from './output-lines.ts';
 import { EXIT_GRACE_MS, Watchdog } from './watchdog.ts';
 
 const ASSIGNMENT = /^(\w+=)(\S*)/;
 
-async function logLines(stream: Readable, transcode: Transcoder, { log }: SourceContext): Promise<void> {
-  for await (const batch of outputLines(stream, transcode, () => {})) {
+async function logLines(stream: Readable, charset: string, { log }: SourceContext): Promise<void> {
+  for await (const batch of outputLines(stream, charset, () => {})) {
     log.write(
       'info',
       [...batch].map(({ body }) => `stderr: ${body}`),
@@ -28,7 +27,7 @@ async function logLines(stream: Readable, transcode: Transcoder, { log }: Source
 async function runOnce(
   [program, ...args]: string[],
   logStdErr: boolean,
-  transcoder: () => Transcoder,
+  charset: string,
   context: SourceContext,
 ): Promise<string> {
   const { meter, output, stopping, launch, log } = context;
@@ -59,9 +58,9 @@ async function runOnce(
     if (stopping.aborted) terminate();
     stopping.addEventListener('abort', terminate);
     try {
-      if (child.stderr) logLines(child.stderr, transcoder(), context).catch(() => {});
+      if (child.stderr) logLines(child.stderr, charset, context).catch(() => {});
       const stdout = addAbortSignal(abandon.signal, child.stdout as Readable);
-      for await (const batch of outputLines(stdout, transcoder(), () => meter.counter(SPLIT_COUNTER).add())) {
+      for await (const batch of outputLines(stdout, charset, () => meter.counter(SPLIT_COUNTER).add())) {
         isPutting = true;
         meter.enter('working');
         await output.put(batch);
@@ -86,14 +85,17 @@ export default defineSource({
   type: 'exec',
   aliases: ['org.apache.flume.source.ExecSource'],
   summary:
-    'Runs a command and makes an event of each line it prints. While the channel is full, the pipe holds it back.',
+    'Runs a command and makes an event of each line it prints. Output in gzip is unpacked. While the channel is full, the pipe holds it back.',
   settings: {
     command: setting.string('command', { doc: 'Split at blanks, unless there is a `shell`.' }),
     shell: setting.list('shell', { optional: true, doc: 'Runs the command as a script, as in `/bin/sh -c`.' }),
     restart: setting.boolean('restart', { default: false, doc: 'Run it again when it ends.' }),
     restartMs: setting.int('restartThrottle', { default: 10000, min: 0, doc: 'Milliseconds to wait before that.' }),
     logStdErr: setting.boolean('logStdErr', { default: false, doc: 'Log what it prints on standard error.' }),
-    charset: charsetSetting('charset', { default: 'UTF-8', doc: 'The encoding of its output; events are UTF-8.' }),
+    charset: charsetSetting('charset', {
+      default: 'UTF-8',
+      doc: 'The encoding of its output, unless that starts with a byte order mark. Events are UTF-8.',
+    }),
     batchSize: readBatchSizeSetting(20),
     unused: setting.ignored(['batchTimeout'], 'Lines are put as soon as they are read.'),
   },
@@ -103,22 +105,22 @@ export default defineSource({
     scope.hideFromLogs(value);
     scope.warn('command', `starts with ${name}..., which only a shell understands. Set shell = /bin/sh -c.`);
   },
-  async create({ command, shell, restart, restartMs, logStdErr, charset }, context) {
+  create({ command, shell, restart, restartMs, logStdErr, charset }, context) {
     const { log, stopping } = context;
     const argv = shell ? [...shell, command] : command.split(/\s+/);
-    const transcoder = await transcodersFrom(charset);
     return {
       async run() {
         do {
           try {
-            const outcome = await runOnce(argv, logStdErr, transcoder, context);
+            const outcome = await runOnce(argv, logStdErr, charset, context);
             // The arguments are left out: they may hold a password.
             if (!stopping.aborted)
               log.sparingly(outcome === 'status 0' ? 'info' : 'warn', outcome, `${argv[0]} ended with ${outcome}.`);
           } catch (error) {
             if (codeOf(error) === undefined) throw error;
             context.meter.counter('EventReadFail').add();
-            log.sparingly('error', 'spawn', `${argv[0]} cannot be run: ${messageOf(error)}`);
+            const what = codeOf(error)?.startsWith('Z_') ? 'printed gzip data that is not valid' : 'cannot be run';
+            log.sparingly('error', what, `${argv[0]} ${what}: ${messageOf(error)}`);
           }
           if (restart) await context.sleep(restartMs);
         } while (restart && !stopping.aborted);

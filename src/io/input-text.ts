@@ -3,7 +3,8 @@ import { pipeline } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { NO_BYTES } from '../../native-free/bytes.ts';
 import { byteOrderMarkOf, isGzip, isPartOfMark } from '../../native-free/marks.ts';
-import { transcodersFrom } from '../io/transcoder.ts';
+import { UTF_8 } from '../config/charset.ts';
+import { transcodersFrom } from './transcoder.ts';
 
 /** The input is divided where enough has come to tell its mark. */
 async function opened(input: AsyncIterable<Buffer>): Promise<{ opening: Buffer; rest: AsyncIterable<Buffer> }> {
@@ -22,13 +23,13 @@ async function* joined(opening: Buffer, rest: AsyncIterable<Buffer>): AsyncGener
   yield* rest;
 }
 
-/** Throws zlib's error if gzip is damaged or cut off. */
-export async function* textOf(input: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+/** `charset` counts unless there is a mark. Throws zlib's error if gzip is damaged or cut off. */
+export async function* textOf(input: AsyncIterable<Buffer>, charset: string = UTF_8): AsyncGenerator<Buffer> {
   let { opening, rest } = await opened(input);
   // A failure of the pipeline reaches whoever reads its last stream.
   if (isGzip(opening)) ({ opening, rest } = await opened(pipeline(joined(opening, rest), createGunzip(), () => {})));
   const mark = byteOrderMarkOf(opening);
-  if (!mark) return yield* joined(opening, rest);
-  const transcode = (await transcodersFrom(mark.charset))();
-  for await (const chunk of joined(opening.subarray(mark.bytes.length), rest)) yield transcode(chunk);
+  // Without a mark, Java takes UTF-16 and UTF-32 for big-endian.
+  const transcode = (await transcodersFrom(mark?.charset ?? charset.replace(/^utf-?(16|32)$/i, 'UTF-$1BE')))();
+  for await (const chunk of joined(opening.subarray(mark?.bytes.length), rest)) yield transcode(chunk);
 }
