@@ -108,7 +108,8 @@ class Expansion {
     const value = await (lookup ? this.#lookUp(lookup, prefix, argument) : this.#lookUp(VARIABLES, 'env', reference));
     if (value !== undefined) return value;
     if (fallback !== undefined) return expand(fallback);
-    if (script && !lookup) return unchanged();
+    // No shell has a variable with a dot in its name, so that is a key.
+    if (script && !lookup && !/^\w+\./.test(reference)) return unchanged();
     const text = this.#hasResolver && NAME.test(reference) ? '' : await unchanged();
     this.#entry.unset = [...(this.#entry.unset ?? []), { reference, text, isLookup: lookup !== undefined }];
     // A lookup without a value is an error of its own, except under `check`.

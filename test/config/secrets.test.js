@@ -117,11 +117,11 @@ describe('secrets in an agent', { concurrency: 3 }, () => {
       ...search({ password: "${f['k']}" }),
       configfilters: 'f',
       'configfilters.f.type': 'external',
-      'configfilters.f.command': 'VAULT_TOKEN=hunter2 vault read',
+      'configfilters.f.command': 'VAULT_ID=hunter2 vault read',
     };
     const { status, output } = flumeNg(['agent', '-n', 'a1', '-f', new Site(t).configure(config)]);
     assert.equal(status, 1);
-    assert.match(output, /VAULT_TOKEN=\*\*\*\* failed/);
+    assert.match(output, /VAULT_ID=\*\*\*\* failed/);
     assert.doesNotMatch(output, /hunter2/);
   });
 });

@@ -1,4 +1,5 @@
 import { spawnSync } from 'node:child_process';
+import { codeOf } from '../../errors.ts';
 import { charsetSetting, loadCharset } from '../charset.ts';
 import { defineConfigFilter } from '../config-filters.ts';
 import { setting } from '../settings.ts';
@@ -21,8 +22,8 @@ export default defineConfigFilter({
         timeout: TIMEOUT_MS,
         env: launch.env,
       });
-      // What the command printed is left out of the message: it may be the secret.
-      if (error) throw new Error(`${program} failed: ${error.message}.`);
+      // The messages leave out what the command printed, and a variable's value that was put in front of it.
+      if (error) throw new Error(`${program.replace(/=.*/, '=****')} failed: ${codeOf(error)}.`);
       if (status !== 0) throw new Error(`${program} ended with ${signal ?? `status ${status}`}.`);
       if (stdout.length === 0) throw new Error(`${program} printed nothing.`);
       return (await loadCharset(charset)).decode(stdout).split(/\r\n?|\n/)[0];
