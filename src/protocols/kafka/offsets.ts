@@ -24,6 +24,12 @@ function isBookmark(value: unknown): value is Bookmark {
   return Number.isSafeInteger(offset) && typeof runId === 'string' && epoch === (epoch | 0);
 }
 
+/** Goes with each commit: who made it, and how many partitions the topic had when the group began to read it. */
+function readNote(metadata: string): { runId: string; firstPartitions: number | undefined } {
+  const [, runId = metadata, count] = /^(\S+) partitions=(\d+)$/.exec(metadata) ?? [];
+  return { runId, firstPartitions: count === undefined ? undefined : Number(count) };
+}
+
 export class Offsets {
   /** Goes with every commit, so that a later run can tell whether anyone else has moved the offset since. */
   readonly runId: string = randomUUID();
@@ -34,6 +40,8 @@ export class Offsets {
   readonly #bookmarks: ReadonlyMap<string, Bookmark>;
   /** They outlive an assignment: what was handed on is still on its way, and need not be read again. */
   #positions = new Map<string, Position>();
+  /** By topic, from the group's commits. */
+  readonly #firstPartitions = new Map<string, number>();
   #topicsAtStart: ReadonlyMap<string, Topic> | undefined;
 
   constructor(
@@ -80,7 +88,7 @@ export class Offsets {
   async adopt(partitions: readonly TopicPartition[]): Promise<Position[]> {
     const positions = new Map<string, Position>();
     const unknown: TopicPartition[] = [];
-    const committed = partitions.length > 0 ? await this.#group.committed(partitions) : [];
+    const committed = partitions.length > 0 ? await this.#readCommitted(partitions) : [];
     for (const [index, partition] of partitions.entries()) {
       const name = nameOf(partition);
       const { offset } = committed[index];
@@ -132,29 +140,52 @@ export class Offsets {
     const startedAtMs = Date.now();
     const offsets = moved.map((position) => {
       const { topic, partition, committable: offset } = position;
-      return { topic, partition, offset, epoch: position.epochBefore(offset), metadata: this.runId };
+      return { topic, partition, offset, epoch: position.epochBefore(offset), metadata: this.#noteFor(topic) };
     });
     await this.#group.commit(offsets);
     for (const [index, position] of moved.entries()) position.committed = offsets[index].offset;
     this.#context.meter.counter('KafkaCommitTimer').add(Date.now() - startedAtMs);
   }
 
+  /** The first partition of each topic is asked for too: whoever reads it, it has been there from the beginning. */
+  async #readCommitted(partitions: readonly TopicPartition[]): Promise<Committed[]> {
+    const firsts = partitions.map(({ topic }) => ({ topic, partition: 0 }));
+    const asked = [...new Map([...partitions, ...firsts].map((one) => [nameOf(one), one])).values()];
+    const committed = await this.#group.committed(asked);
+    for (const [index, { topic, partition }] of asked.entries()) {
+      const { firstPartitions } = readNote(committed[index].metadata);
+      if (partition === 0 && firstPartitions) this.#firstPartitions.set(topic, firstPartitions);
+    }
+    return committed;
+  }
+
+  #noteFor(topic: string): string {
+    const count = this.#firstPartitionsOf(topic);
+    return count > 0 ? `${this.runId} partitions=${count}` : this.runId;
+  }
+
+  #firstPartitionsOf(topic: string): number {
+    return this.#firstPartitions.get(topic) ?? this.#topicsAtStart?.get(topic)?.leaders.length ?? 0;
+  }
+
   /** A bookmark counts unless someone else has committed since. */
   #resume(partition: TopicPartition, { offset, epoch, metadata }: Committed): Position {
     const bookmark = this.#bookmarks.get(nameOf(partition));
     if (isBookmark(bookmark)) {
-      if (bookmark[1] === metadata && bookmark[0] > offset) return new Position(partition, bookmark[0], bookmark[2]);
+      if (bookmark[1] === readNote(metadata).runId && bookmark[0] > offset)
+        return new Position(partition, bookmark[0], bookmark[2]);
     } else if (bookmark !== undefined) {
       this.#context.log.warn(`The channel's offset for ${nameOf(partition)} is damaged; the group's is used.`);
     }
     return new Position(partition, offset, epoch);
   }
 
-  /** All of a partition that appeared while this consumer ran is newer than its start, so `latest` would skip records. */
+  /** All of a partition that appeared after the group began is newer than that, so `latest` would skip records. */
   #startOf({ topic, partition }: TopicPartition): End {
     const { offsetReset, isResetChosen } = this.#settings;
-    const { error = 0, leaders = [] } = this.#topicsAtStart?.get(topic) ?? {};
-    const isNew = partition >= leaders.length && (error === 0 || ABSENT.includes(error));
+    const error = this.#topicsAtStart?.get(topic)?.error ?? 0;
+    const isKnown = this.#firstPartitions.has(topic) || error === 0 || ABSENT.includes(error);
+    const isNew = isKnown && partition >= this.#firstPartitionsOf(topic);
     return isNew && !isResetChosen ? 'earliest' : offsetReset;
   }
 

@@ -193,6 +193,27 @@ describe('the Kafka source', { concurrency: 5 }, () => {
     assert.deepEqual(sorted(await site.awaitLines(20)), sorted(numbered(1, 20)));
   });
 
+  withTopic('reads all of the partitions that were added while it was down', async (site, topic, t) => {
+    let partitionCount = 1;
+    const intercept = async (name, _, forward) => {
+      const answer = await forward();
+      for (const described of name === 'Metadata' ? answer.topics : [])
+        described.partitions = described.partitions.filter(({ partition }) => partition < partitionCount);
+      return answer;
+    };
+    const gateway = await Gateway.open(t, { intercept });
+    await produce(topic, ['old'], '-p', '0');
+    const source = kafkaSource(topic, { ...gateway.settings, 'kafka.consumer.auto.offset.reset': '' });
+    const config = oneFlow(source, MEMORY, site.fileRoll());
+    const first = await site.start(config);
+    await first.logs(/Reading \S+-0 from 1 in/);
+    await first.stop();
+    partitionCount = 2;
+    await produce(topic, ['new'], '-p', '1');
+    await site.start(config);
+    assert.deepEqual(await site.awaitLines(1), ['new']);
+  });
+
   withTopic('starts on the other partitions while one has no leader', async (site, topic, t) => {
     let leaderless = 0;
     const intercept = async (name, _, forward) => {
