@@ -5,23 +5,33 @@ import { createServer } from 'node:net';
 import { createInterface } from 'node:readline';
 import { it } from 'node:test';
 import { Session } from '#src/sinks/irc/session.js';
+import { Feeder } from '../support/feeding.js';
 
 const WELCOME = ':irc.test 001 bot :Welcome';
 
-/** `replies` has the lines that answer each command. */
-async function sessionWith(t, replies) {
+/** `replies` has the lines that answer each command, or a whole line. Resolves to the port. */
+async function serverWith(replies) {
   const all = { USER: [WELCOME], JOIN: [':bot!u@h JOIN :#Logs'], ...replies };
   const server = createServer((socket) => {
     createInterface({ input: socket })
       .on('error', () => {})
       .on('line', (line) => {
         const [command, token] = line.split(' ');
-        const lines = command === 'PING' ? [`:irc.test PONG irc.test :${token}`] : (all[command] ?? []);
+        const lines = command === 'PING' ? [`:irc.test PONG irc.test :${token}`] : (all[line] ?? all[command] ?? []);
         for (const reply of lines) socket.write(`${reply}\r\n`);
       });
   });
   await once(server.listen(0, '127.0.0.1').unref(), 'listening');
-  const session = new Session({ hostname: '127.0.0.1', port: server.address().port, nick: 'bot', channel: '#logs' });
+  return server.address().port;
+}
+
+async function sessionWith(t, replies) {
+  const session = new Session({
+    hostname: '127.0.0.1',
+    port: await serverWith(replies),
+    nick: 'bot',
+    channel: '#logs',
+  });
   t.after(() => session.close());
   return session;
 }
@@ -43,4 +53,14 @@ it('talks over a restricted connection', async (t) => {
 it('does not take the entry into another channel for its own', async (t) => {
   const session = await sessionWith(t, { JOIN: [':bot!u@h JOIN :#lobby', ':irc.test 474 bot #logs :Banned'] });
   await assert.rejects(session.join(), /Banned \(474\)/);
+});
+
+it('gives up an event whose text is refused, and goes on', async (t) => {
+  const site = new Feeder(t);
+  const port = await serverWith({ 'PRIVMSG #logs :rude': [':irc.test 936 bot #logs rude :Censored'] });
+  site.feed(['one', 'rude', 'two']);
+  const agent = await site.start(site.flow({ type: 'irc', hostname: '127.0.0.1', port, nick: 'bot', chan: 'logs' }));
+  await site.until(() => site.deadLetters().length > 0);
+  assert.equal((await agent.stop()).k1.EventDrainSuccessCount, 3);
+  assert.match(site.deadReasons().join('\n'), /^.*rude: Censored \(936\)$/);
 });

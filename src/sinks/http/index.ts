@@ -6,10 +6,13 @@ import { setting } from '../../config/settings.ts';
 import { parseHttpUrl } from '../../protocols/http-client.ts';
 import { tlsOptionsOf } from '../../protocols/tls/connect.ts';
 import { urlTlsSetting } from '../../protocols/tls/settings.ts';
+import { LookAhead } from './look-ahead.ts';
 import type { Answer } from './poster.ts';
 
 /** Statuses that blame the event. The others of 4XX blame the config or the moment, and every event would get them. */
 const NEVER_ACCEPTABLE = [400, 409, 413, 422];
+/** A firewall or a bug may answer these to one event. */
+const UNCLEAR = [403, 500];
 const BACKOFF_MS = 1000;
 /** Even without back-off, the runner gets its turn after this many tries, to report the failure and to fail over. */
 const TRIES_AT_ONCE = 10;
@@ -76,33 +79,38 @@ export default defineSink({
     const tlsOptions = await tlsOptionsOf(url.protocol === 'https:' ? settings.tls : undefined);
     const { Poster } = await import('./poster.ts');
     const poster = new Poster({ ...settings, url, headers, tlsOptions });
-    const discard = (why: string): void => {
+    const discard = (why: string): undefined => {
       meter.counter('EventDiscardedCount').add();
       log.sparingly('warn', 'discarded', `Discarded an event: ${why}`);
     };
-    return {
-      maxEvents: 1,
-      async deliver(take) {
-        const [batch] = take.batches;
-        const body = batch.body(0);
-        if (body.length === 0) return discard('its body is empty.');
-        for (let tries = 1; ; tries++) {
-          const response = await poster.post(body);
-          const { status } = response;
-          const isSuccess = status >= 200 && status < 300;
-          const rollback = lookUp(settings.rollback, status) ?? (isSuccess ? false : settings.defaultRollback);
-          const backoff = lookUp(settings.backoff, status) ?? (!isSuccess && settings.defaultBackoff);
-          if (rollback === undefined && NEVER_ACCEPTABLE.includes(status)) {
-            return take.reject(batch, 0, describe(response));
-          }
-          if (rollback === false) {
-            if (!isSuccess) discard(`${describe(response)}, and rollback is false.`);
-            if (backoff) await sleep(BACKOFF_MS);
-            return;
-          }
-          if (backoff || tries === TRIES_AT_ONCE) throw new Error(describe(response));
+    const lookAhead = new LookAhead(async (take, batch, index) => {
+      const body = batch.body(index);
+      if (body.length === 0) return discard('its body is empty.');
+      for (let tries = 1; ; tries++) {
+        const response = await poster.post(body);
+        const { status } = response;
+        const isSuccess = status >= 200 && status < 300;
+        const rollback = lookUp(settings.rollback, status) ?? (isSuccess ? false : settings.defaultRollback);
+        const backoff = lookUp(settings.backoff, status) ?? (!isSuccess && settings.defaultBackoff);
+        if (rollback === undefined && NEVER_ACCEPTABLE.includes(status)) {
+          take.reject(batch, index, describe(response));
+          return undefined;
         }
+        if (rollback === false) {
+          if (!isSuccess) discard(`${describe(response)}, and rollback is false.`);
+          if (backoff) await sleep(BACKOFF_MS);
+          return undefined;
+        }
+        if (!backoff && tries < TRIES_AT_ONCE) continue;
+        if (rollback === undefined && UNCLEAR.includes(status)) return describe(response);
+        throw new Error(describe(response));
+      }
+    });
+    return {
+      get maxEvents() {
+        return lookAhead.maxEvents;
       },
+      deliver: (take) => lookAhead.deliver(take),
       close: () => poster.close(),
     };
   },

@@ -1,5 +1,8 @@
 import { defineSink } from '../../component/sink.ts';
+import type { Take } from '../../component/take.ts';
 import { type Options, setting } from '../../config/settings.ts';
+import { messageOf } from '../../errors.ts';
+import type { Batch } from '../../event/batch.ts';
 import { messagesOf, textRoom } from './messages.ts';
 import type { Session } from './session.ts';
 
@@ -55,29 +58,46 @@ export default defineSink({
       return session;
     };
 
+    const say = async (connection: Session, take: Take, batch: Batch, from: number, to: number): Promise<void> => {
+      let unconfirmed: string[] = [];
+      let bytes = 0;
+      let settled = from;
+      for (let index = from; index < to; index++) {
+        for (const message of messagesOf(batch.body(index).toString(), separator, roomBytes)) {
+          const size = Buffer.byteLength(`PRIVMSG ${channel} :${message}\r\n`);
+          if (bytes + size > UNCONFIRMED_BYTES || unconfirmed.length === UNCONFIRMED_LINES) {
+            await connection.say(unconfirmed);
+            while (settled < index) take.settle(batch, settled++);
+            [unconfirmed, bytes] = [[], 0];
+          }
+          unconfirmed.push(message);
+          bytes += size;
+        }
+      }
+      await connection.say(unconfirmed);
+      while (settled < to) take.settle(batch, settled++);
+    };
+
+    /** A refusal does not say which message it means, so after one the events go singly until it comes again. */
+    let isSearching = false;
     return {
       maxEvents: 100,
       async deliver(take) {
-        const connection = await joined();
         for (const batch of take.batches) {
-          let unconfirmed: string[] = [];
-          let bytes = 0;
-          let settled = 0;
-          for (let index = 0; index < batch.count; index++) {
-            for (const message of messagesOf(batch.body(index).toString(), separator, roomBytes)) {
-              const size = Buffer.byteLength(`PRIVMSG ${channel} :${message}\r\n`);
-              if (bytes + size > UNCONFIRMED_BYTES || unconfirmed.length === UNCONFIRMED_LINES) {
-                await connection.say(unconfirmed);
-                while (settled < index) take.settle(batch, settled++);
-                [unconfirmed, bytes] = [[], 0];
-              }
-              unconfirmed.push(message);
-              bytes += size;
+          for (let from = 0, to = 0; from < batch.count; from = to) {
+            to = isSearching ? from + 1 : batch.count;
+            const connection = await joined();
+            try {
+              await say(connection, take, batch, from, to);
+            } catch (error) {
+              if (!connection.blamesText) throw error;
+              isSearching = to - from > 1;
+              if (isSearching) throw error;
+              take.reject(batch, from, messageOf(error));
             }
           }
-          await connection.say(unconfirmed);
-          while (settled < batch.count) take.settle(batch, settled++);
         }
+        isSearching = false;
       },
       close: () => session?.close(),
     };

@@ -19,6 +19,9 @@ const SILENCE_MS = 120_000;
  */
 const REFUSAL = /^(263|(?!42[12]|451|466|484)[45]\d\d)$/;
 
+/** Those that blame the text: control codes, nothing left of it, its length, a censored word. */
+const TEXT_REFUSAL = /^(408|412|417|936)$/;
+
 /** Some servers greet a client that has no name yet with the code for "too fast". */
 const isPleaseWait = ({ command, params }: Message): boolean => command === '439' && params[0] === '*';
 
@@ -31,6 +34,8 @@ interface Wait {
 /** One connection. After any failure it is finished, and `failure` says why. */
 export class Session {
   failure: Error | undefined;
+  /** Whether the failure was the refusal of a message that would be refused again. */
+  blamesText = false;
   readonly #client = new Client();
   readonly #login: Login;
   #wait: Wait | undefined;
@@ -83,8 +88,11 @@ export class Session {
 
   #receive(message: Message): void {
     const { command, params } = message;
+    const blamesText = TEXT_REFUSAL.test(command);
+    if (!this.failure) this.blamesText = blamesText;
     if (command === 'ERROR') this.#fail(params.join(' '));
-    else if (REFUSAL.test(command) && !isPleaseWait(message)) this.#fail(`${params.slice(1).join(': ')} (${command})`);
+    else if (blamesText || (REFUSAL.test(command) && !isPleaseWait(message)))
+      this.#fail(`${params.slice(1).join(': ')} (${command})`);
     else if (command === 'KICK' && this.#client.caseCompare(params[1] ?? '', this.#client.user.nick)) {
       this.#fail(`${message.nick} kicked the sink from ${params[0]}`);
     } else if (this.#wait?.isAnswer(message)) this.#wait.resolve();
