@@ -32,10 +32,12 @@ function fixedOffset(text: string): number | undefined {
 /** The usual name for one of Java's ids, such as `America/Chicago` for `CST`. Undefined for an id that Java does not know. */
 export function javaZoneName(id: string): string | undefined {
   if (fixedOffset(id) !== undefined) return id;
+  // Newer versions of Intl take `+08:00` too.
+  if (!/^[A-Z]/.test(id)) return undefined;
   try {
     const name = new Intl.DateTimeFormat('en-US', { timeZone: id }).resolvedOptions().timeZone;
     // Unlike Intl, Java minds the letter case. Intl does not say how an alias is spelt.
-    const isMisspelt = name.toLowerCase() === id.toLowerCase() ? name !== id : /(^|\/)[^A-Z]|^.[a-z].$/.test(id);
+    const isMisspelt = name.toLowerCase() === id.toLowerCase() ? name !== id : /\/[^A-Z]|^.[a-z].$/.test(id);
     return isMisspelt ? undefined : name;
   } catch {
     return undefined;

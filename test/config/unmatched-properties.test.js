@@ -83,3 +83,10 @@ test('with -Djava.net.preferIPv4Stack, 0.0.0.0 leaves out IPv6', async () => {
   prepareLaunch({ 'conf-file': ['f'], define: ['java.net.preferIPv4Stack=true'] }, 'check');
   assert.equal(await resolveBind('0.0.0.0'), '0.0.0.0');
 });
+
+test("a month's name under another locale of the environment gets a warning", (t) => {
+  const env = { ...process.env, LC_ALL: 'de_DE.UTF-8' };
+  const { status, output } = flumeNg(['check', '-f', new Site(t).configure(hdfs('%b'))], { env });
+  assert.equal(status, 0, output);
+  assert.match(output, /hdfs.path has a date in US English, where Flume may have followed the locale de_DE/);
+});
