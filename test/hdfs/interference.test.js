@@ -4,7 +4,7 @@ import * as fs from 'node:fs';
 import { describe, test } from 'node:test';
 import { outputFiles } from '#src/bench/output.js';
 import { numbered, Site } from '../support/agent.js';
-import { FakeBucket } from '../support/fakes/s3.js';
+import { FakeBucket, refusal } from '../support/fakes/s3.js';
 import {
   fileChannel,
   filesIn,
@@ -98,6 +98,21 @@ describe('a path that events make', { concurrency: 2 }, () => {
     fs.rmSync(site.path('out/logs'));
     await agent.untilDelivered(1);
     assert.deepEqual([site.lines(), site.deadLetters()], [['a'], []]);
+  });
+
+  test('gives dead letters where an S3 store refuses the key', async (t) => {
+    const [site, bucket] = [new Site(t), await new FakeBucket().serve(t)];
+    bucket.objects.set('out/_SUCCESS', { body: '', claim: '' });
+    const refusals = { _SUCCESS: 'XMinioParentIsObject', odd: 'InvalidObjectName' };
+    bucket.onPut = (key, store) => {
+      const code = refusals[key.split('/')[1]];
+      return code ? refusal(400, code) : store();
+    };
+    const agent = await startOnS3(site, bucket, { path: '%{host}' });
+    await agent.send(oneEach('host', ['_SUCCESS', 'odd', 'web']));
+    await agent.stop();
+    assert.deepEqual(objectsIn(bucket).at(-1), ['out/web/FlumeData.N', 'web\n']);
+    assert.equal(site.deadLetters().length, 2);
   });
 
   test('has its control characters encoded', async (t) => {

@@ -93,6 +93,12 @@ export function isRefusal(error: unknown): boolean {
   return (error as { isRefusal?: boolean }).isRefusal === true;
 }
 
+/** For `catch`: a server's no gives undefined. */
+export function unlessRefused(error: unknown): undefined {
+  if (!isRefusal(error)) throw error;
+  return undefined;
+}
+
 /** For `catch`: a missing file gives undefined. */
 export function unlessMissing(error: NodeJS.ErrnoException): undefined {
   if (error.code !== 'ENOENT') throw error;

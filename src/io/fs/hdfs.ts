@@ -9,13 +9,13 @@ import {
   type DirectoryEntry,
   type FileSystem,
   fileError,
-  isRefusal,
   MAX_READ_BYTES,
   type OutputFile,
   type PathKind,
   refusal,
   refuseIfTooLarge,
   unlessMissing,
+  unlessRefused,
 } from './file-system.ts';
 import type { HadoopConfig } from './hadoop-config.ts';
 import { identityOf } from './hadoop-user.ts';
@@ -34,11 +34,6 @@ interface Layout {
   readonly replication: number;
   readonly blockSize: number;
   readonly checksum: Checksum;
-}
-
-function unlessRefused(error: unknown): undefined {
-  if (!isRefusal(error)) throw error;
-  return undefined;
 }
 
 export class HdfsFileSystem implements FileSystem {

@@ -20,6 +20,7 @@ import {
   type PathKind,
   refuseIfTooLarge,
   unlessMissing,
+  unlessRefused,
 } from './file-system.ts';
 import type { HadoopConfig } from './hadoop-config.ts';
 import type { LocationOptions } from './location.ts';
@@ -167,9 +168,11 @@ export class S3FileSystem implements FileSystem {
     return (await this.#client.send({ method: 'GET', key })).body;
   }
 
-  /** A directory is only a part of other keys. Some stores refuse a key below that of an object. */
+  /** Every path is a directory, unless it is an object or lies below one, which some stores refuse. */
   async kindOf(path: string): Promise<PathKind | undefined> {
-    return path !== '/' && (await this.#head(keyOf(path))) ? 'file' : undefined;
+    if (path === '/') return 'directory';
+    if ((await this.kindOf(posix.dirname(path))) !== 'directory') return undefined;
+    return (await this.#head(keyOf(path)).catch(unlessRefused)) ? 'file' : 'directory';
   }
 
   async list(directory: string): Promise<DirectoryEntry[]> {

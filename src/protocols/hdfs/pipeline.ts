@@ -97,7 +97,7 @@ export class Pipeline implements ShortPipeline {
           shortPipelines.add(this);
           const advice = 'HDFS adds the others when it has the DataNodes';
           log.sparingly('warn', 'replication', `${file.src} has ${replicas} of ${minReplicas} replicas; ${advice}.`);
-        }
+        } else shortPipelines.noteFullPipeline();
         return wire;
       } catch (error) {
         if (!(error instanceof DataNodeError)) throw error;

@@ -24,13 +24,13 @@ export const KERBEROS_REFUSAL = 'Millrace does not support Kerberos';
 
 /** An exception that the NameNode threw. */
 export class RemoteError extends Error {
-  /** Its class, without the package. */
+  /** Its class, without the package or an outer class. */
   readonly exception: string;
   readonly code: string | undefined;
   readonly isRefusal = true;
 
   constructor(className: string, text: string) {
-    const exception = className.replace(/.*\./, '');
+    const exception = className.replace(/.*[.$]/, '');
     const cause = text.replace(/\n\tat .*/s, '').replaceAll('\n', ' ');
     const needsKerberos = cause.includes('SIMPLE authentication is not enabled');
     const hint = exception === 'UnknownCryptoProtocolVersionException' ? ' (encryption zones are not supported)' : '';

@@ -29,6 +29,11 @@ export class ShortPipelines {
     this.#pipelines.delete(pipeline);
   }
 
+  /** A block has all its nodes, so ending files has helped. */
+  noteFullPipeline(): void {
+    this.#endings = 0;
+  }
+
   #lookLater(): void {
     const pauseMs = Math.max(
       // Slowly at first, since a restart takes seconds.
@@ -42,7 +47,7 @@ export class ShortPipelines {
     const pipelines = [...this.#pipelines];
     if (pipelines.length === 0) {
       this.#timer = undefined;
-      this.#looks = this.#endings = 0;
+      this.#looks = 0;
       return;
     }
     if (await pipelines[this.#looks++ % pipelines.length].couldBeLonger().catch(() => false)) {

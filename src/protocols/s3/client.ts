@@ -16,6 +16,9 @@ const KEPT_ALIVE_MS = 3_600_000;
 /** These pass by themselves, whatever status they come with. */
 const PASSING = ['InternalError', 'SlowDown', 'RequestTimeout', 'BadDigest', 'OperationAborted'];
 
+/** The store can have no object with that key. */
+const BAD_KEY = ['KeyTooLongError', 'InvalidURI', 'InvalidObjectName', 'XMinioInvalidObjectName'];
+
 export interface Bucket {
   readonly name: string;
   readonly region: string;
@@ -72,10 +75,11 @@ function errorOf(request: S3Request, { status, xml }: S3Response<object>): Failu
   const { Error: details, ...results } = xml;
   if (status < 300 && Object.keys(results).some((name) => name.endsWith('Result'))) return undefined;
   const isMissing = status === 404 && (details?.Code ?? 'NoSuchKey') === 'NoSuchKey';
+  const isBadKey = BAD_KEY.includes(details?.Code ?? '');
   const cause = [status, details?.Code ?? (status < 300 && 'and no result'), details?.Message]
     .filter(Boolean)
     .join(' ');
-  const code = status === 412 ? 'EEXIST' : isMissing ? 'ENOENT' : undefined;
+  const code = status === 412 ? 'EEXIST' : isMissing ? 'ENOENT' : isBadKey ? 'EINVAL' : undefined;
   // After such a conflict an upload in parts cannot be completed; it must start again.
   const mayPassConflict = details?.Code === 'ConditionalRequestConflict' && method === 'PUT';
   return Object.assign(new Error(`S3 answered ${method} with ${cause}`), {

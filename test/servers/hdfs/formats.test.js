@@ -91,10 +91,9 @@ test('every format and codec', async (t) => {
   // The script for Hadoop 2.7 also has the client of 3.3, with more codecs.
   const newerClient = new Service('hdfs');
   t.after(() => newerClient.remove());
+  fs.symlinkSync(cluster.env.HADOOP_CONF_DIR, `${newerClient.dir}/conf`);
   const read = sinks.map(([name]) => name).filter((name) => !/tool|zstandard/.test(name));
-  const output = (
-    await newerClient.run('dfs3', ['-text', ...read.map((name) => `${cluster.env.HDFS_URL}/formats/${name}/*`)])
-  ).split('\n');
+  const output = (await newerClient.run('dfs3', ['-text', ...read.map((name) => `/formats/${name}/*`)])).split('\n');
   for (const name of read) {
     const expected = asText(lines.map(printed[name.split('_')[0]]));
     assert.ok(asText(output.splice(0, lines.length)) === expected, `hdfs dfs -text misreads ${name}`);

@@ -59,10 +59,11 @@ test('events whose path can never be written are dead letters, at the cost of on
   const env = { ...cluster.agentOptions.env, HADOOP_USER_NAME: 'ann' };
   const agent = await startWithHttp(site, hdfsSink('/hosts/%{host}'), { env });
   const blocked = ['_SUCCESS', '_SUCCESS/below', 'private', 'x'.repeat(101)];
-  const createsBefore = cluster.countCreates();
+  const creates = [cluster.countCreates()];
   for (const round of [1, 2, 3]) {
     await agent.send(oneEach('host', [...blocked, 'web', '.snapshot']));
     await agent.untilDelivered(6 * round);
+    creates.push(cluster.countCreates());
   }
   await agent.stop();
   assert.deepEqual(await textsIn('/hosts'), ['.snapshot\n'.repeat(3), '', 'web\n'.repeat(3)]);
@@ -70,7 +71,8 @@ test('events whose path can never be written are dead letters, at the cost of on
     .deadLetters()
     .map(({ reason }) => /is no directory|may not write|PathComponentTooLong/.exec(reason)?.[0]);
   assert.deepEqual([causes.length, new Set(causes).size, causes.every(Boolean)], [12, 3, true]);
-  assert.equal(cluster.countCreates() - createsBefore, blocked.length + 2);
+  // Hadoop 3 logs a denied create twice.
+  assert.ok([6, 7].includes(creates[1] - creates[0]) && creates[3] === creates[1], String(creates));
   assert.doesNotMatch(agent.log, /Delivery failed/);
 });
 

@@ -50,7 +50,7 @@ export class Cluster extends Service {
     await until(() => reports() > before);
   }
 
-  /** How many files the NameNode has been asked for, those that it refused included. */
+  /** The lines in the NameNode's log that tell of a create, done or refused. */
   countCreates() {
     return this.#countInLog('nn1', /cmd=create\t|(call|Call#\d+ Retry#\d+) \S+ClientProtocol\.create from/g);
   }
