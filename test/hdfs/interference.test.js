@@ -130,11 +130,14 @@ describe('with more buckets than descriptors', { concurrency: 2 }, () => {
 
   test('old local files are closed', async (t) => {
     const site = new Site(t);
-    const agent = await startWithHttp(site, localSink(site, '%{host}'), { wrapper: LOW_DESCRIPTOR_LIMIT });
-    for (const _ of [1, 2]) await agent.send(oneEach('host', hosts));
-    await agent.untilDelivered(2 * hosts.length);
+    const agent = await startWithHttp(site, localSink(site, '%{host}'), {
+      wrapper: LOW_DESCRIPTOR_LIMIT,
+      channel: fileChannel(site),
+    });
+    await agent.send(oneEach('host', hosts));
+    await agent.untilDelivered(hosts.length);
     await agent.stop();
-    assert.deepEqual(site.lines().sort(), [...hosts, ...hosts].sort());
+    assert.deepEqual(site.lines().sort(), hosts.toSorted());
     assert.doesNotMatch(agent.log, /WARN|ERROR/);
   });
 

@@ -59,7 +59,7 @@ export class Closer {
   }
 
   /** Goes on after a first attempt has failed. Stopping allows one last try; the rest is left to the next start. */
-  async retry(file: OpenFile, firstError: unknown): Promise<void> {
+  async retry(file: OpenFile, firstError: unknown, attempt: () => Promise<void>): Promise<void> {
     const { log, stopping, sleep } = this.#context;
     const { tries, intervalMs } = this.#retries;
     const url = this.#fs.uri + file.name.inUsePath;
@@ -71,7 +71,7 @@ export class Closer {
       // A limited number of tries must last as long as the user has reckoned.
       await sleep(tries > 0 ? intervalMs : backOffMs(tried, 1000, intervalMs));
       try {
-        return await this.salvage(file);
+        return await attempt();
       } catch (next) {
         error = next;
       }

@@ -4,6 +4,7 @@ import { backOffMs } from '../../../native-free/back-off.ts';
 import { MAX_TIMER_MS } from '../../../native-free/clock.ts';
 import type { Share } from '../../../native-free/limits/budget.ts';
 import { descriptorShare } from '../../../native-free/limits/descriptors.ts';
+import { Queue } from '../../../native-free/queue.ts';
 import type { SinkContext } from '../../component/sink.ts';
 import { messageOf } from '../../errors.ts';
 import type { Batch } from '../../event/batch.ts';
@@ -65,6 +66,8 @@ export class OpenFiles {
   /** One for each file until it is closed, and one for each piece of work, which may open a directory or a socket. */
   readonly #descriptors: Share | undefined;
   readonly #yieldTimer: NodeJS.Timeout;
+  /** Starts the work that waits for its turn. */
+  readonly #waiting = new Queue<() => void>();
   #busy = 0;
   /** Files that have been rolled and still hold their descriptor. */
   #closing = 0;
@@ -127,30 +130,25 @@ export class OpenFiles {
     clearTimeout(slot.rollTimer);
     clearTimeout(slot.idleTimer);
     const { file } = slot;
-    const closer = this.#closer;
     const finish = async (): Promise<void> => {
       let length: number | undefined;
       try {
         length = await this.#whileBusy(this.#close(file));
       } catch {
-        return this.#whileBusy(closer.salvage(file.record));
+        return this.#salvage(file.record);
       }
       if (length === undefined) return this.#journal.forget(file.record);
       await this.#beforePublishing();
-      const publishing = closer.publish(file.record, length);
+      const publishing = this.#inTurn(() => this.#closer.publish(file.record, length));
       // Another program may have moved the file since its last write.
-      return this.#whileBusy(publishing.catch((error) => unlessMissing(error) ?? closer.salvage(file.record)));
+      return publishing.catch((error) => unlessMissing(error) ?? this.#salvage(file.record));
     };
-    this.#track(finish().catch((error) => closer.retry(file.record, error)));
+    this.#track(finish().catch((error) => this.#retry(file.record, error)));
   }
 
   /** For a file that an earlier run has left. */
   recover(file: OpenFile): void {
-    const salvage = async (): Promise<void> => {
-      while (this.#busy >= MAX_BUSY_FILES) await this.#progress();
-      await this.#whileBusy(this.#closer.salvage(file));
-    };
-    this.#track(salvage().catch((error) => this.#closer.retry(file, error)));
+    this.#track(this.#salvage(file).catch((error) => this.#retry(file, error)));
   }
 
   /** For the files of earlier runs that have no record. Readers would never see them otherwise. */
@@ -211,6 +209,14 @@ export class OpenFiles {
     return slot;
   }
 
+  #salvage(file: OpenFile): Promise<void> {
+    return this.#inTurn(() => this.#closer.salvage(file));
+  }
+
+  #retry(file: OpenFile, error: unknown): Promise<void> {
+    return this.#closer.retry(file, error, () => this.#salvage(file));
+  }
+
   #close(file: BucketFile): Promise<number | undefined> {
     this.#closing++;
     return file.close().finally(() => {
@@ -231,12 +237,19 @@ export class OpenFiles {
     return new Promise((resolve) => this.#onProgress.push(resolve));
   }
 
+  /** One commit, or the end of an outage, may set thousands of files going. */
+  #inTurn(work: () => Promise<void>): Promise<void> {
+    if (this.#busy < MAX_BUSY_FILES) return this.#whileBusy(work());
+    return new Promise((resolve) => this.#waiting.push(() => resolve(this.#whileBusy(work()))));
+  }
+
   #whileBusy<T>(work: Promise<T>): Promise<T> {
     this.#busy++;
     this.#descriptors?.takeAnyway();
     return work.finally(() => {
       this.#descriptors?.giveBack();
-      if (--this.#busy < MAX_BUSY_FILES) for (const wake of this.#onProgress.splice(0)) wake();
+      if (--this.#busy < MAX_BUSY_FILES) this.#waiting.shift()?.();
+      if (this.#busy < MAX_BUSY_FILES) for (const wake of this.#onProgress.splice(0)) wake();
     });
   }
 

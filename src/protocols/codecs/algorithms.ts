@@ -14,8 +14,8 @@ import { loadZstd } from './zstd.ts';
 /** Hadoop's readers have buffers of 256 KiB, which must hold a block also when it has grown. */
 const HADOOP_BLOCK_BYTES = 192 << 10;
 
-/** Room for the usual piece in one step. */
-const ZLIB = { chunkSize: 128 << 10 };
+/** Room for the usual piece in one step. A small one gets less: thousands of buckets may each hold one. */
+const zlibOptions = ({ length }: Uint8Array) => ({ chunkSize: Math.min(128 << 10, length + 64) });
 
 function uint32(value: number): Buffer {
   const bytes = Buffer.allocUnsafe(4);
@@ -40,9 +40,9 @@ function inSizedBlocks(compress: (block: Buffer) => Buffer): (data: Buffer) => B
 }
 
 const ALGORITHMS = {
-  gzip: (data) => gzipSync(data, ZLIB),
-  zlib: (data) => deflateSync(data, ZLIB),
-  rawDeflate: (data) => deflateRawSync(data, ZLIB),
+  gzip: (data) => gzipSync(data, zlibOptions(data)),
+  zlib: (data) => deflateSync(data, zlibOptions(data)),
+  rawDeflate: (data) => deflateRawSync(data, zlibOptions(data)),
   zstd: async (data) => (await loadZstd()).compress(data),
   avroSnappy: (data) => Buffer.concat([compressSnappy(data), uint32(crc32(data))]),
   hadoopSnappy: inSizedBlocks(compressSnappy),

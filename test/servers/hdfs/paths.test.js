@@ -66,7 +66,10 @@ test('events whose path can never be written are dead letters, at the cost of on
     creates.push(cluster.countCreates());
   }
   await agent.stop();
-  assert.deepEqual(await textsIn('/hosts'), ['.snapshot\n'.repeat(3), '', 'web\n'.repeat(3)]);
+  assert.deepEqual(
+    (await cluster.list('/hosts')).map(({ path, length }) => `${withoutNumber(path)} ${length}`),
+    ['/hosts/%2Esnapshot/FlumeData.N 30', '/hosts/_SUCCESS 0', '/hosts/web/FlumeData.N 12'],
+  );
   const causes = site
     .deadLetters()
     .map(({ reason }) => /is no directory|may not write|PathComponentTooLong/.exec(reason)?.[0]);
