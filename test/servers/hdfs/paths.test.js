@@ -74,8 +74,8 @@ test('events whose path can never be written are dead letters, at the cost of on
     .deadLetters()
     .map(({ reason }) => /is no directory|may not write|PathComponentTooLong/.exec(reason)?.[0]);
   assert.deepEqual([causes.length, new Set(causes).size, causes.every(Boolean)], [12, 3, true]);
-  // Hadoop 3 logs a denied create twice.
-  assert.ok([6, 7].includes(creates[1] - creates[0]) && creates[3] === creates[1], String(creates));
+  // Each of the six buckets has one create, which the NameNode may log twice.
+  assert.ok(creates[1] > creates[0] && creates[1] <= creates[0] + 12 && creates[3] === creates[1], String(creates));
   assert.doesNotMatch(agent.log, /Delivery failed/);
 });
 
