@@ -1,8 +1,18 @@
 // Works out what a log holds from its checkpoint and the segments after it, so the time does not follow the backlog.
+import { join } from 'node:path';
 import { packr } from '../message-pack.ts';
 import { WriterCursors } from './cursors.ts';
 import { type Disk, type DiskFile, readRange, withFile } from './disk.ts';
-import { isBefore, NO_PROGRESS, type Place, type Progress, type Segment, START, type WriterCursor } from './format.ts';
+import {
+  isBefore,
+  NO_PROGRESS,
+  type Place,
+  type Progress,
+  type Segment,
+  START,
+  SYNC_MARK_FILE,
+  type WriterCursor,
+} from './format.ts';
 import { FrameScanner } from './frames.ts';
 import { RangeSet } from './range-set.ts';
 import type { Survey } from './survey.ts';
@@ -65,10 +75,26 @@ function newestProgress({ ledger, checkpoint, segments }: Survey): Pick<Recovere
   };
 }
 
+/**
+ * Segments are deleted once the ledger has their units, so those that a stale ledger misses before the first are not
+ * lost. What a reader did after its cursor then does not come again.
+ */
+function withoutDeleted(known: Pick<Recovered, 'progress' | 'readerCursors'>, firstKept: number): typeof known {
+  const settled = new RangeSet(known.progress.settled);
+  if (settled.firstAbsent(0) >= firstKept) return known;
+  settled.add(0, firstKept);
+  return { progress: { ...known.progress, settled: settled.toArray() }, readerCursors: new Map() };
+}
+
 /** Only reads. */
 export async function recover(disk: Disk, found: Survey, onProgress?: (share: number) => void): Promise<Recovered> {
   const { id = '', directories, segments, ledger, checkpoint } = found;
   const marks = await Promise.all(directories.map((directory) => readSyncMark(disk, directory, id)));
+  // The first directory's mark is written at each start, so beside a segment it is never empty.
+  if (!marks.some(Boolean) && segments.length > 0 && found.ledger?.home === directories[0])
+    found.warnings.push(
+      `${join(directories[0], SYNC_MARK_FILE)} is damaged or missing and is rebuilt from the other files.`,
+    );
   let end = [checkpoint?.synced, ledger?.synced, ...marks].reduce<Place>(
     (latest, place) => (place && isBefore(latest, place) ? place : latest),
     START,
@@ -91,7 +117,12 @@ export async function recover(disk: Disk, found: Survey, onProgress?: (share: nu
     tail = replayed;
     end = { segment: segment.number, bytes: replayed.keptBytes, next: Math.max(end.next, replayed.next) };
   }
-  return { end, tail, writerCursors, ...newestProgress(found) };
+  const known = newestProgress(found);
+  const hasOneDirectory = [found, ledger, checkpoint].every((each) => !each || each.directories.length === 1);
+  // An empty mount point has neither.
+  const isInPlace = hasOneDirectory && (segments.length > 0 || marks.some(Boolean));
+  const progress = found.mayBeStale && isInPlace ? withoutDeleted(known, segments[0]?.first ?? end.next) : known;
+  return { end, tail, writerCursors, ...progress };
 }
 
 /** Makes the disk hold exactly what was recovered. */

@@ -31,6 +31,8 @@ export class SlotFile<T> {
   readonly exists: boolean;
   /** What it held when it was read; undefined if neither slot was sound. */
   readonly record: T | undefined;
+  /** Whether one slot is sound and the other is not, so that `record` may be the last but one. */
+  hasLostSlot = false;
   /** False while, and after a failure in, a step that touches the file itself. */
   isUnharmed = true;
   readonly #disk: Disk;
@@ -77,6 +79,7 @@ export class SlotFile<T> {
   #findNewest(content: Buffer): void {
     // Rounding up still finds the slots of a file that has lost its end.
     this.#slotBytes = 2 ** Math.ceil(Math.log2(Math.max(LEAST_SLOT_BYTES, content.length / 2)));
+    let soundSlots = 0;
     for (const index of [0, 1]) {
       const slot = content.subarray(index * this.#slotBytes, (index + 1) * this.#slotBytes);
       if (slot.length < HEADER_BYTES) continue;
@@ -86,7 +89,12 @@ export class SlotFile<T> {
       if (version !== FORMAT_VERSION) throw unknownFormat(this.path, version);
       const serial = bytes.readDoubleLE(Field.serial);
       if (serial > (this.#newest?.serial ?? 0)) this.#newest = { index, serial, bytes };
+      soundSlots++;
     }
+    // A file that was just made, or made larger, has only its first slot.
+    const isFresh = this.#newest?.serial === 1 || this.#slotBytes > LEAST_SLOT_BYTES;
+    const isSecondUnused = content.length === 2 * this.#slotBytes && content.readDoubleLE(this.#slotBytes) === 0;
+    this.hasLostSlot = soundSlots === 1 && !(isFresh && isSecondUnused);
   }
 
   async #write(file: DiskFile, slot: Slot): Promise<void> {

@@ -1,4 +1,5 @@
 // Finds a log's files, wherever earlier settings put them. It changes nothing.
+import { dirname } from 'node:path';
 import type { Disk } from './disk.ts';
 import {
   CHECKPOINT_FILE,
@@ -29,6 +30,10 @@ export interface Survey {
   readonly segments: Segment[];
   readonly ledger: LedgerRecord | undefined;
   readonly checkpoint: CheckpointRecord | undefined;
+  /** Whether a later ledger may have been lost. */
+  readonly mayBeStale: boolean;
+  /** The ledger and the checkpoint, where segments show that they should be there. */
+  readonly absent: readonly string[];
   readonly warnings: string[];
 }
 
@@ -38,9 +43,14 @@ function segmentsIn(disk: Disk, directory: string): Segment[] {
 
 export function survey(disk: Disk, { checkpointDirectory, dataDirectories }: Location): Survey {
   const warnings: string[] = [];
+  const absent: string[] = [];
+  let mayBeStale = false;
   const read = <T>(directory: string, name: string): T | undefined => {
-    const { exists, path, record } = new SlotFile<T>(disk, directory, name);
+    const { exists, path, record, hasLostSlot } = new SlotFile<T>(disk, directory, name);
     if (exists && !record) warnings.push(`${path} is damaged and is rebuilt from the other files.`);
+    if (hasLostSlot) warnings.push(`${path} is partly damaged. Its other copy counts, so events may be repeated.`);
+    if (!exists) absent.push(path);
+    mayBeStale ||= name === LEDGER_FILE && (hasLostSlot || !record);
     return record;
   };
   const segments = dataDirectories.flatMap((directory) => segmentsIn(disk, directory));
@@ -60,6 +70,11 @@ export function survey(disk: Disk, { checkpointDirectory, dataDirectories }: Loc
   const atHome = [checkpoint, ...ledgers].flatMap((record, index) =>
     record && record.id === id && record.home === homes[index] ? record : [],
   );
+  // A directory that the settings have just named has no file yet.
+  const isKnown = (path: string): boolean =>
+    path.endsWith(CHECKPOINT_FILE)
+      ? segments.length > 0
+      : segments.some(({ directory }) => directory === dirname(path));
   const remembered = atHome.flatMap((record) => record.directories);
   const directories = [...dataDirectories];
   const former: string[] = [];
@@ -95,6 +110,8 @@ export function survey(disk: Disk, { checkpointDirectory, dataDirectories }: Loc
     segments,
     ledger,
     checkpoint: checkpoint?.id === id ? checkpoint : undefined,
+    mayBeStale,
+    absent: absent.filter(isKnown),
     warnings,
   };
 }

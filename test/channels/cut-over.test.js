@@ -60,6 +60,18 @@ siteTests("the cut-over from Flume's file channel", {
   'takes over once after a clean stop': (site) => takesOver(site, 'clean-stop'),
   'takes over once after a kill': (site) => takesOver(site, 'killed'),
 
+  async 'warns of a damaged marker, and repeats nothing'(site) {
+    unpack(site, 'clean-stop');
+    await drainUntil(site, 'zwölf ☃');
+    for (const damage of ['', 'null', '{"vers":1}']) {
+      site.write('data/millrace.cut-over', damage);
+      const agent = await site.start(draining(fileChannel(site), site.fileRoll()));
+      await agent.logs(/cut-over is damaged.*Took over 0 events/s);
+      await agent.stop();
+    }
+    assert.equal(site.lines().length, 7);
+  },
+
   async 'resumes where it was stopped, and takes only what is new if Flume has run again'(site) {
     unpack(site, 'killed');
     const bodies = numbered(1, 30_000);

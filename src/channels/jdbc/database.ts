@@ -1,5 +1,10 @@
+import type { Context } from '../../component/context.ts';
+
 export type SqlValue = string | number | Uint8Array;
 export type Row = Readonly<Record<string, unknown>>;
+
+/** The database is rebuilt when it is next opened. */
+export class DamagedError extends Error {}
 
 /** One connection, which holds the channel's lock for as long as it is open. */
 export interface Database {
@@ -7,8 +12,11 @@ export interface Database {
   readonly blobType: string;
   /** Run once the tables exist. */
   readonly tuning?: string;
+  /** For a database that no server looks after: has it rebuilt, and returns the error to throw. */
+  onDamage?(cause: string): Error;
   /** Values fill `$1`, `$2` and so on, which must first appear in that order. */
   query(sql: string, values?: readonly SqlValue[]): Promise<readonly Row[]>;
+  commit(): Promise<unknown>;
   close(): Promise<void>;
 }
 
@@ -31,7 +39,7 @@ export interface PostgresLocation {
 
 export type Location = SqliteLocation | PostgresLocation;
 
-export async function openDatabase(location: Location, channel: string): Promise<Database> {
-  if (location.kind === 'sqlite') return (await import('./sqlite.ts')).openSqlite(location);
+export async function openDatabase(location: Location, channel: string, context: Context): Promise<Database> {
+  if (location.kind === 'sqlite') return (await import('./sqlite.ts')).openSqlite(location, context);
   return (await import('./postgres.ts')).openPostgres(location, channel);
 }

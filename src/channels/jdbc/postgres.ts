@@ -79,6 +79,7 @@ export async function openPostgres(location: PostgresLocation, channel: string):
     blobType: 'BYTEA',
     tuning: UNCOMPRESSED,
     query: async (sql, values) => (await client.query(sql, values && [...values])).rows,
+    commit: () => client.query('COMMIT'),
     close: () => client.end(),
   };
 }

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Context } from '../../component/context.ts';
 import { messageOf } from '../../errors.ts';
-import { type Location, openDatabase } from './database.ts';
+import { DamagedError, type Location, openDatabase } from './database.ts';
 import { ConflictError, type Contents, Tables } from './tables.ts';
 
 const RETRY_MS = 500;
@@ -13,6 +13,7 @@ export class Session {
   readonly #channel: string;
   readonly #owner = randomUUID();
   #tables: Tables | undefined;
+  #damage: DamagedError | undefined;
   #last: Promise<unknown> = Promise.resolve();
 
   constructor(location: Location, context: Context) {
@@ -22,10 +23,14 @@ export class Session {
   }
 
   open(createsSchema: boolean): Promise<Contents> {
-    return this.#attempt(async (tables) => {
+    const claim = async (tables: Tables): Promise<Contents> => {
       if (createsSchema) await tables.create();
       return tables.claim(this.#owner);
-    }, true);
+    };
+    return this.#attempt(claim, true).catch((error) => {
+      if (error instanceof DamagedError) return this.#attempt(claim, true);
+      throw error;
+    });
   }
 
   /** Tries until it works, letting other work in between. Undefined if the channel was stopped first. */
@@ -35,7 +40,7 @@ export class Session {
       try {
         return { result: await this.#attempt(work) };
       } catch (error) {
-        if (error instanceof ConflictError) throw error;
+        if (error instanceof ConflictError || error instanceof DamagedError) throw error;
         onFailure?.();
         const cause = messageOf(error);
         log.sparingly('error', cause, `The database failed and will be tried again: ${cause}`);
@@ -53,13 +58,17 @@ export class Session {
 
   #attempt<T>(work: (tables: Tables) => Promise<T>, isFirst = false): Promise<T> {
     const attempt = this.#last.then(async () => {
+      // Only a store that starts afresh can use what is rebuilt.
+      if (this.#damage && !isFirst) throw this.#damage;
       if (!this.#tables) {
-        this.#tables = new Tables(await openDatabase(this.#location, this.#channel), this.#channel);
+        this.#damage = undefined;
+        this.#tables = new Tables(await openDatabase(this.#location, this.#channel, this.#context), this.#channel);
         if (!isFirst) await this.#tables.assertOwner(this.#owner);
       }
       return work(this.#tables);
     });
     const recovered = attempt.catch(async (error) => {
+      if (error instanceof DamagedError) this.#damage = error;
       await this.close().catch(() => {});
       throw error;
     });

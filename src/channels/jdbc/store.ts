@@ -2,10 +2,10 @@ import { Doorbell } from '../../../native-free/doorbell.ts';
 import { GroupCommit } from '../../../native-free/group-commit.ts';
 import { Queue } from '../../../native-free/queue.ts';
 import type { ChannelContext, ChannelStore, Commit, StoredPut } from '../../component/channel.ts';
-import { decodeBatch } from '../../event/encoding.ts';
 import { type Packable, pack, unpack } from '../../event/pack.ts';
 import { CursorHeirs } from '../../io/cursor-heirs.ts';
 import type { Session } from './session.ts';
+import { readableBatch, soundBatch, trustedBatch, withChecksum } from './stored-batch.ts';
 import type { BatchRow, Contents, CursorRow, Tables } from './tables.ts';
 
 const SINK = 'sink ';
@@ -54,12 +54,13 @@ export class JdbcStore implements ChannelStore {
         await this.#arrival.wait();
         continue;
       }
-      const [rows, upToId] = await this.#next(fedId);
-      for (const { id, events, delivered, batch } of rows) {
-        // A batch is decoded in place, from an 8-byte boundary.
-        const aligned = batch.byteOffset % 8 === 0 ? batch : new Uint8Array(batch);
-        const decoded = decodeBatch(Buffer.from(aligned.buffer, aligned.byteOffset, aligned.length));
-        await this.#context.feed(decoded.slice(delivered), [id, events, delivered] satisfies Receipt);
+      const isRecent = this.#recent.peek()?.id === fedId + 1;
+      const [rows, upToId] = isRecent ? [[this.#shiftRecent()], fedId + 1] : await this.#read(fedId);
+      for (const row of rows) {
+        const batch = isRecent ? trustedBatch(row.batch) : soundBatch(row.batch);
+        const delivered = batch && row.delivered > 0 && row.delivered < batch.count ? row.delivered : 0;
+        if (batch) await this.#context.feed(batch.slice(delivered), [row.id, batch.count, delivered] satisfies Receipt);
+        else await this.#setAside(row);
       }
       fedId = upToId;
     }
@@ -83,8 +84,25 @@ export class JdbcStore implements ChannelStore {
     return this.#session.close();
   }
 
-  async #next(fedId: number): Promise<[rows: BatchRow[], upToId: number]> {
-    if (this.#recent.peek()?.id === fedId + 1) return [[this.#shiftRecent()], fedId + 1];
+  /** Nobody can tell which of its events are damaged, so none is delivered before someone has looked at them. */
+  async #setAside({ id, events, delivered, batch }: BatchRow): Promise<void> {
+    const { log, meter } = this.#context;
+    const reason = 'its row in the database is damaged';
+    const readable = readableBatch(batch)?.slice(delivered);
+    this.#context.deadLetter(
+      readable
+        ? [...readable].map((event) => ({ event, reason }))
+        : [{ event: { headers: {}, body: Buffer.from(batch) }, reason: `${reason}; this is all of that row` }],
+    );
+    await this.#context.deadLettersSynced();
+    meter.counter('DamagedEventCount').add(events - delivered);
+    log.error(`A row of the database is damaged: its ${events - delivered} event(s) are set aside as dead letters.`);
+    if (!(await this.#write((tables) => tables.deliver([{ id, events, delivered: events }], [])))) return;
+    this.#size -= events - delivered;
+    this.#report();
+  }
+
+  async #read(fedId: number): Promise<[rows: BatchRow[], upToId: number]> {
     const lastId = (this.#recent.peek()?.id ?? this.#lastId + 1) - 1;
     const rows = (await this.#session.persist((tables) => tables.read(fedId, lastId, READ_BYTES)))?.result ?? [];
     return [rows, rows.at(-1)?.id ?? lastId];
@@ -100,8 +118,7 @@ export class JdbcStore implements ChannelStore {
     const rows = puts
       .filter(({ batch }) => batch.count > 0)
       .map(({ batch, encoded }, at): BatchRow => {
-        const copy = Buffer.allocUnsafe(encoded.length).fill(encoded);
-        return { id: this.#lastId + 1 + at, events: batch.count, delivered: 0, batch: copy };
+        return { id: this.#lastId + 1 + at, events: batch.count, delivered: 0, batch: withChecksum(encoded) };
       });
     const cursors = latest(
       puts.flatMap(({ source, cursor }) => (cursor ? cursorRow(`source ${source}`, cursor.key, cursor.value) : [])),
@@ -154,8 +171,12 @@ export class JdbcStore implements ChannelStore {
     for (const { holder, name, value } of cursors) {
       const held = this.#cursors.get(holder) ?? new Map<string, Packable>();
       this.#cursors.set(holder, held);
-      if (value) held.set(name, unpack(value));
-      else held.delete(name);
+      held.delete(name);
+      try {
+        if (value) held.set(name, unpack(value));
+      } catch {
+        this.#context.log.warn(`The position of the ${holder} is damaged in the database, so events may be repeated.`);
+      }
     }
   }
 

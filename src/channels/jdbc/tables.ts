@@ -1,5 +1,6 @@
 // All of the channel's SQL. Every write may be repeated, since a lost connection can hide whether it took effect.
 
+import { isDeepStrictEqual } from 'node:util';
 import { chunksOf } from '../../../native-free/collections.ts';
 import { unknownFormat } from '../../../native-free/unknown-format.ts';
 import type { Database, Row, SqlValue } from './database.ts';
@@ -12,7 +13,7 @@ export interface BatchRow {
   readonly events: number;
   /** How many of its first events the sinks have delivered. */
   readonly delivered: number;
-  /** As `encodeBatch` writes it. */
+  /** As `withChecksum` writes it. */
   readonly batch: Uint8Array;
 }
 
@@ -32,6 +33,10 @@ export interface Contents {
 
 /** The tables are not as this store left them, so trying again cannot help. */
 export class ConflictError extends Error {}
+
+export function assertKnownFormat(format: unknown): void {
+  if (Number(format) > FORMAT) throw unknownFormat("the channel's database", Number(format));
+}
 
 /** One channel's rows. */
 export class Tables {
@@ -61,7 +66,8 @@ export class Tables {
   /** Marks the channel as `owner`'s and sums it up. */
   async claim(owner: string): Promise<Contents> {
     const [{ format = FORMAT } = {}] = await this.#query('SELECT format FROM millrace_channel WHERE channel = $1');
-    if (format !== FORMAT) throw unknownFormat("the channel's database", Number(format));
+    assertKnownFormat(format);
+    await this.#assertIndexIsWhole();
     await this.#query(
       'INSERT INTO millrace_channel VALUES ($1, $2, $3) ON CONFLICT (channel) DO UPDATE SET owner = excluded.owner',
       FORMAT,
@@ -134,6 +140,15 @@ export class Tables {
     }));
   }
 
+  /** A garbled index hides rows without any error. */
+  async #assertIndexIsWhole(): Promise<void> {
+    if (!this.database.onDamage) return;
+    const summary = 'SELECT count(*) AS count, total(id) AS ids FROM millrace_batch';
+    const [indexed] = await this.#query(`${summary} WHERE channel = $1`);
+    const [stored] = await this.#query(`${summary} NOT INDEXED WHERE channel = $1`);
+    if (!isDeepStrictEqual(indexed, stored)) throw this.database.onDamage('its index does not match its rows');
+  }
+
   /** After a failure the connection is closed, which rolls back. */
   async #transaction(cursors: readonly CursorRow[], write: () => Promise<void>): Promise<void> {
     await this.database.query('BEGIN');
@@ -145,7 +160,7 @@ export class Tables {
       else
         await this.#query('DELETE FROM millrace_cursor WHERE channel = $1 AND holder = $2 AND name = $3', holder, name);
     }
-    await this.database.query('COMMIT');
+    await this.database.commit();
   }
 
   #query(sql: string, ...values: SqlValue[]): Promise<readonly Row[]> {

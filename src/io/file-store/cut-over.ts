@@ -39,17 +39,16 @@ export interface Step {
   readonly left: number;
 }
 
+/** Undefined if it is damaged. */
 function readMarker(path: string): Marker | undefined {
-  if (!existsSync(path)) return undefined;
-  let marker: Marker;
+  let marker: Marker | null;
   try {
     marker = JSON.parse(readFileSync(path, 'utf8'));
   } catch {
-    // The cursor in the log says the same.
     return undefined;
   }
-  if (marker.version !== FORMAT_VERSION) throw unknownFormat(path, marker.version);
-  return marker;
+  if (marker && marker.version > FORMAT_VERSION) throw unknownFormat(path, marker.version);
+  return marker && [marker.version, marker.fingerprint, marker.order].every(Number.isInteger) ? marker : undefined;
 }
 
 export class CutOver {
@@ -65,8 +64,11 @@ export class CutOver {
     if (logs.length === 0) return undefined;
     const fingerprint = crc32(logs.map(({ id, size, modifiedMs }) => `${id} ${size} ${modifiedMs}`).join());
     const markerPaths = dataDirectories.map((directory) => join(directory, MARKER_FILE));
-    const markers = markerPaths.flatMap((path) => readMarker(path) ?? []);
+    const written = markerPaths.filter((path) => existsSync(path));
+    const markers = written.flatMap((path) => readMarker(path) ?? []);
     if (markers.some((marker) => marker.fingerprint === fingerprint)) return undefined;
+    // The cursor in the log says how far the copy has got, too.
+    if (markers.length < written.length) warn(`${written.join(' or ')} is damaged, so Flume's logs are checked again.`);
     if (isUsedByFlume(checkpointDirectory)) {
       throw new Error(`${checkpointDirectory} is in use by Flume, which must be stopped first`);
     }
@@ -75,7 +77,7 @@ export class CutOver {
     try {
       return new CutOver(new FlumeQueue(checkpointDirectory, logs, warn), markerPaths, fingerprint, afterOrder);
     } catch (error) {
-      if (markers.length === 0) throw error;
+      if (written.length === 0) throw error;
       warn(`Flume's files have changed since they were taken over, and are ignored: ${messageOf(error)}`);
       return undefined;
     }

@@ -65,6 +65,7 @@ export class FileStore implements ChannelStore {
           if (error) log.sparingly('warn', 'checkpoint', `The checkpoint cannot be written: ${messageOf(error)}`);
         },
       });
+      for (const path of found.absent) log.warn(`${path} is missing and is rebuilt from the other files.`);
       for (const warning of found.warnings) log.warn(warning);
       return new FileStore(disk, segmentLog, locks, cutOver, settings, context);
     } catch (error) {
