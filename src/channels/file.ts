@@ -1,6 +1,6 @@
 import { defineChannel } from '../component/channel.ts';
 import { checkTransactionCapacity, keepAliveSetting, transactionCapacitySetting } from '../config/channel-settings.ts';
-import { checkOwnDirectories, fileStoreSettings, UNSYNCED_BYTES } from '../config/file-store-settings.ts';
+import { checkOwnDirectories, fileStoreSettings, placeOfFiles, UNSYNCED_BYTES } from '../config/file-store-settings.ts';
 import { setting } from '../config/settings.ts';
 
 export default defineChannel({
@@ -25,6 +25,7 @@ export default defineChannel({
     byteLimit: UNSYNCED_BYTES,
     durable: true,
   }),
+  placeOf: (settings) => placeOfFiles(settings),
   async create(settings, context) {
     const { FileStore } = await import('../io/file-store/store.ts');
     return FileStore.open(settings, context);

@@ -64,6 +64,7 @@ async function runUntilTerminated(launch: Launch, options: RunOptions, writer: L
     if (!topology) return 1;
 
     const agent = new Agent(topology, writer, earlyThreads);
+    agent.reportStrandedEvents();
     const observe = (): Promise<Observers> => {
       observing ??= import('./observers/index.ts').then((module) => module.Observers.open(agent, writer));
       return observing;

@@ -1,5 +1,5 @@
 import type { Definition, Description, Settings, Values } from '../config/definition.ts';
-import type { ChannelLimits } from '../config/topology.ts';
+import type { ChannelLimits, StorePlace } from '../config/topology.ts';
 import type { Batch } from '../event/batch.ts';
 import type { Packable } from '../event/pack.ts';
 import type { Context } from './context.ts';
@@ -63,6 +63,8 @@ export interface ChannelDescription<S extends Settings> extends Description<S> {
   limits(settings: Values<S>): ChannelLimits;
   /** A channel without a store is the ring itself. */
   create?(settings: Values<S>, context: ChannelContext): ChannelStore | Promise<ChannelStore>;
+  /** Lets the agent warn of events that an edit leaves behind. `fullName` is `AGENT.CHANNEL`. */
+  placeOf?(settings: Values<S>, fullName: string): StorePlace;
   /** False for settings under which the ring alone will do. */
   needsStore?(settings: Values<S>): boolean;
 }

@@ -4,7 +4,7 @@ import type { Setting, Values } from './definition.ts';
 import { defaultPlaces } from './home.ts';
 import type { Scope } from './scope.ts';
 import { parsePath, setting } from './settings.ts';
-import type { Topology } from './topology.ts';
+import type { StorePlace, Topology } from './topology.ts';
 
 /** What may wait in shared memory for its sync. */
 export const UNSYNCED_BYTES: number = 8 << 20;
@@ -91,6 +91,10 @@ export type FileStoreSettings = Values<typeof fileStoreSettings>;
 function directoriesOf(settings: Partial<FileStoreSettings>): string[] {
   const { checkpointDir, dataDirs } = settings;
   return checkpointDir && dataDirs ? [checkpointDir, ...dataDirs] : [];
+}
+
+export function placeOfFiles({ checkpointDir, dataDirs }: FileStoreSettings): StorePlace {
+  return { locations: [...dataDirs, checkpointDir] };
 }
 
 export function checkOwnDirectories(settings: FileStoreSettings, scope: Scope, { channels }: Topology): void {

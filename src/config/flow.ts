@@ -3,7 +3,7 @@ import { type Definition, importDefinition, type Spec } from './definition.ts';
 import { didYouMean } from './problems.ts';
 import type { Scope } from './scope.ts';
 import { readSinkGroup } from './sink-groups.ts';
-import type { ChannelLimits, ChannelNode, SinkNode, SourceNode, Topology } from './topology.ts';
+import type { ChannelLimits, ChannelNode, SinkNode, SourceNode, StorePlace, Topology } from './topology.ts';
 
 type Flow = Pick<Topology, 'sources' | 'channels' | 'sinks'>;
 
@@ -52,10 +52,12 @@ async function readChannel(name: string, scope: Scope): Promise<ChannelNode | un
   type ChannelDefinition = Definition & {
     limits(settings: unknown): ChannelLimits;
     needsStore?(settings: unknown): boolean;
+    placeOf?(settings: unknown, fullName: string): StorePlace;
   };
   const definition = await importDefinition<ChannelDefinition>(spec.moduleUrl);
   const stored = definition.needsStore?.(spec.settings) ?? 'create' in definition;
-  return { name, spec, limits: definition.limits(spec.settings), stored };
+  const place = stored ? definition.placeOf?.(spec.settings, `${scope.reading.launch.agentName}.${name}`) : undefined;
+  return { name, spec, limits: definition.limits(spec.settings), stored, place };
 }
 
 /** The channels that `key` names, and a scope that knows their smallest transaction capacity. */

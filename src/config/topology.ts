@@ -48,12 +48,21 @@ export interface ChannelLimits {
   readonly durable: boolean;
 }
 
+/** Where a store keeps its events. Settings that still name one of the locations lead to the same events. */
+export interface StorePlace {
+  /** Absolute paths, or addresses without secrets. */
+  readonly locations: readonly string[];
+  /** The channel's name there, if several can share a location. */
+  readonly partition?: string;
+}
+
 export interface ChannelNode {
   readonly name: string;
   readonly spec: Spec;
   readonly limits: ChannelLimits;
   /** Whether a store on a thread of its own holds the events, and not the ring alone. */
   readonly stored: boolean;
+  readonly place?: StorePlace;
 }
 
 export interface SourceNode {

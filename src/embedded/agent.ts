@@ -66,6 +66,7 @@ export class EmbeddedAgent {
     for (const text of texts) new Log(writer, name).warn(text);
 
     const embedded = new EmbeddedAgent(new Agent(topology, writer), address);
+    embedded.#agent.reportStrandedEvents();
     await embedded.#agent.start().catch((error) => {
       embedded.#line.close();
       throw new Error(writer.mask.apply(error.message));

@@ -52,6 +52,11 @@ export class Agent {
     return this.#deployment.taps;
   }
 
+  /** Warns of events that earlier configs have left in other stores. For an agent that runs all of its config. */
+  reportStrandedEvents(): void {
+    this.#deployment.storeRecords.reportStranded(this.topology.channels);
+  }
+
   /** If a component cannot start, stops the rest and rejects with every cause. */
   async start(): Promise<void> {
     const causes = await this.#change(() => this.#deployment.startMissing());

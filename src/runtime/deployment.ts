@@ -25,6 +25,7 @@ import { divideMemory } from './memory-budget.ts';
 import { finishesBy } from './pace.ts';
 import type { ChannelLink } from './plan.ts';
 import { planFor } from './planning.ts';
+import { StoreRecords } from './store-records.ts';
 import type { Thread, ThreadListener } from './thread.ts';
 import { Threads } from './threads.ts';
 
@@ -49,6 +50,7 @@ export class Deployment {
   /** Who gets the events of each tap, by its id. */
   readonly taps = new Map<number, (events: TappedEvent[]) => void>();
   readonly log: Log;
+  readonly storeRecords: StoreRecords;
   /** Channels that are out of use, with events that did not fit into the dead-letter directory. */
   readonly #unsaved: LiveChannel[] = [];
   /** Those whose backlog was copied to a successor, and is not delivered yet. */
@@ -62,6 +64,7 @@ export class Deployment {
     this.components = placementsOf(topology).map((placement) => ({ ...placement, meter: new Meter(), failures: 0 }));
     for (const node of topology.channels) this.channels.set(node.name, new LiveChannel(node));
     this.log = new Log(logTarget, topology.launch.agentName);
+    this.storeRecords = new StoreRecords(topology.launch, this.log);
     this.#logTarget = logTarget;
     this.#threads = new Threads((thread) => this.#listenerFor(thread), earlyThreads);
     this.#onFailure = onFailure;
@@ -99,10 +102,12 @@ export class Deployment {
         const stores = channelsOf(component).map((name) => starts.get(namesake(this.components, 'channel', name)));
         if (stores.some(Boolean)) thread.calls.tell('preload', modulesOf(component));
         if (!(await Promise.all(stores)).includes(false)) {
+          if (component.role === 'channel') this.storeRecords.assertNotOfAnother(component.node);
           const plan = await planFor(component, this);
           component.meter.enter('starved');
           await thread.calls.call('start', plan, this.#logTarget.level);
           component.startedAt = Date.now();
+          if (component.role === 'channel') this.storeRecords.note(component.node, undefined);
           return true;
         }
       } catch (error) {
@@ -129,6 +134,8 @@ export class Deployment {
     const closed = await Promise.all(components.map((component) => this.#ask(component, 'close', deadlineMs)));
     for (const [index, component] of components.entries()) {
       if (!closed[index]) this.log.warn(`The ${component.role} ${component.node.name} did not close in time.`);
+      else if (component.role === 'channel' && isUp(component))
+        this.storeRecords.note(component.node, this.channel(component.node.name).storedEvents);
       this.#unplace(component);
     }
     await this.#end(threads.filter((_, index) => !closed[index]));
@@ -193,8 +200,8 @@ export class Deployment {
     divideMemory(users, queueBytes(threads + stores) - pinned);
   }
 
-  #reportBacklog({ link: { node }, puts }: LiveChannel): void {
-    const count = node.stored ? puts.occupancy - puts.units : puts.occupancy;
+  #reportBacklog({ link: { node }, puts, storedEvents }: LiveChannel): void {
+    const count = node.stored ? storedEvents : puts.occupancy;
     if (count > 0) this.log[node.stored ? 'info' : 'warn'](`${count} events were left in the channel ${node.name}.`);
   }
 

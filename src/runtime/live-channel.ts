@@ -1,4 +1,4 @@
-import { allocateRing, MAX_LIMIT, type RingLimits, type RingMemory } from '../../native-free/ring/layout.ts';
+import { allocateRing, Control, MAX_LIMIT, type RingLimits, type RingMemory } from '../../native-free/ring/layout.ts';
 import { finishAnnounced, recoverFromThread, sweepDeparted } from '../../native-free/ring/recovery.ts';
 import { Ring } from '../../native-free/ring/ring.ts';
 import { defaultByteCapacity } from '../config/channel-settings.ts';
@@ -42,6 +42,11 @@ export class LiveChannel {
     this.link = { node, puts, takes, commits, storeMemory: new Float64Array(new SharedArrayBuffer(8)) };
     this.#rings = (commits ? [puts, takes, commits] : [puts]).map((memory) => new Ring(memory));
     [this.puts] = this.#rings;
+  }
+
+  /** Those that have left the ring for the store. */
+  get storedEvents(): number {
+    return this.puts.load(Control.unitsElsewhere);
   }
 
   get memoryUsers(): MemoryUser[] {

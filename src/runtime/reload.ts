@@ -98,10 +98,10 @@ async function replaceChannel(deployment: Deployment, node: ChannelNode): Promis
   if (store) await end(deployment, [store]);
   // A store that was refusing puts still holds them, until its thread ends.
   if (store && old.puts.units > 0) await deployment.endIdleThreads();
-  const [was, is] = [old.link.node, node].map(({ spec }) => [spec.type, spec.settings.dataDirs]);
-  const stored = old.puts.occupancy - old.puts.units;
-  if (store && stored > 0 && !isDeepStrictEqual(was, is))
-    deployment.log.warn(`${stored} events stay in the former ${store.node.spec.type} store of ${node.name}.`);
+  // For a store that names its place, the records of stores say this.
+  const { spec, place } = old.link.node;
+  if (store && !place && old.storedEvents > 0 && spec.type !== node.spec.type)
+    deployment.log.warn(`${old.storedEvents} events stay in the former ${spec.type} store of ${node.name}.`);
   deployment.channels.set(node.name, successor);
   if (!keepsRing(old, successor)) await moveBacklog(old, successor, deployment.retire(old));
 }
@@ -154,6 +154,7 @@ export async function reload(deployment: Deployment, next: Topology): Promise<st
   // Disposing drops the events that a source can read again, which one that still waited would take for delivery.
   await Promise.all([...deployment.lingering.keys()].map((source) => narrowWait(deployment, source)));
   for (const channel of removed.values()) await deployment.dispose(channel);
+  deployment.storeRecords.reportStranded(deployment.topology.channels);
   collectGarbageSoon();
   if (causes.length > 0) throw new UserError(causes.join('\n'));
   return editBetween(old, next).summary;

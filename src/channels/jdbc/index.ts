@@ -3,7 +3,7 @@ import { defineChannel } from '../../component/channel.ts';
 import { keepAliveSetting } from '../../config/channel-settings.ts';
 import { setting } from '../../config/settings.ts';
 import type { Location } from './database.ts';
-import { locationSetting, OLD_PREFIX } from './location.ts';
+import { addressOf, locationSetting, OLD_PREFIX } from './location.ts';
 import { Session } from './session.ts';
 import { JdbcStore } from './store.ts';
 
@@ -35,6 +35,7 @@ export default defineChannel({
     const keepAliveMs = keepAliveSeconds * 1000;
     return { capacity: limit, transactionCapacity: limit, keepAliveMs, byteLimit: WAITING_BYTES, durable: true };
   },
+  placeOf: ({ location }, fullName) => ({ locations: [addressOf(location as Location)], partition: fullName }),
   async create({ location, createsSchema }, context) {
     const session = new Session(location as Location, context);
     return new JdbcStore(session, await session.open(createsSchema), context);

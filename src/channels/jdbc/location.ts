@@ -67,6 +67,13 @@ function postgresAt(address: string, values: Values<typeof KEYS>, scope: Scope):
   };
 }
 
+/** Without a database or a schema, the server chooses them by the user's name. */
+export function addressOf(location: Location): string {
+  if (location.kind === 'sqlite') return location.file;
+  const { host, port, user = '', database = user, schema } = location;
+  return `postgresql://${host}:${port}/${database}${schema ? `?currentSchema=${schema}` : `?user=${user}`}`;
+}
+
 const group = setting.group(KEYS);
 
 export const locationSetting: Setting<Location | undefined> = {

@@ -5,7 +5,12 @@ import {
   keepAliveSetting,
   transactionCapacitySetting,
 } from '../../config/channel-settings.ts';
-import { checkOwnDirectories, fileStoreSettings, UNSYNCED_BYTES } from '../../config/file-store-settings.ts';
+import {
+  checkOwnDirectories,
+  fileStoreSettings,
+  placeOfFiles,
+  UNSYNCED_BYTES,
+} from '../../config/file-store-settings.ts';
 import { setting } from '../../config/settings.ts';
 import { holdsEvents } from '../../io/file-store/presence.ts';
 
@@ -55,6 +60,7 @@ export default defineChannel({
   },
   // What spilled under earlier settings must still be delivered.
   needsStore: ({ overflowCapacity, dataDirs }) => overflowCapacity > 0 || holdsEvents(dataDirs),
+  placeOf: (settings) => placeOfFiles(settings),
   async create(settings, context) {
     const { SpillableStore } = await import('./store.ts');
     const store = new SpillableStore({ ...settings, byteLimit: bodyByteLimit(settings) }, context);
