@@ -69,11 +69,14 @@ export class Cluster extends Service {
     return (await Promise.all(below)).flat();
   }
 
-  async read(path) {
+  async read(path, retries = 3) {
     // The NameNode may send a reader to a DataNode whose death it has not noticed.
     const response = await until(() => this.web(path, 'OPEN').catch(() => undefined));
-    if (!response.ok) throw new Error(await response.text());
-    return Buffer.from(await response.arrayBuffer());
+    const body = Buffer.from(await response.arrayBuffer());
+    if (response.ok) return body;
+    // The DataNode has used its connection to a NameNode that has restarted since.
+    if (body.includes('EOFException') && retries > 0) return this.read(path, retries - 1);
+    throw new Error(String(body));
   }
 
   async contents(directory) {
