@@ -24,6 +24,9 @@ export interface Commit {
   readonly ranges: readonly DeliveredRange[];
 }
 
+/** A store sets this counter to the accepted events that are only in its own memory, so that their loss is noticed. */
+export const UNSTORED_COUNTER = 'UnstoredEventCount';
+
 export interface ChannelContext extends Context {
   /** False in an agent that only fills the channel. */
   readonly hasSinks: boolean;

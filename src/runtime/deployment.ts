@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { monotonicMs } from '../../native-free/clock.ts';
 import { sum } from '../../native-free/collections.ts';
 import { queueBytes, threadsPerKind } from '../../native-free/limits/allotment.ts';
+import { UNSTORED_COUNTER } from '../component/channel.ts';
 import type { ChannelNode, Topology } from '../config/topology.ts';
 import { messageOf } from '../errors.ts';
 import { Log, type LogTarget } from '../observe/log.ts';
@@ -18,7 +19,7 @@ import {
   sharePosition,
   withRole,
 } from './component.ts';
-import { lossMessage } from './dead-letters.ts';
+import { LOST_COUNTER, lossMessage } from './dead-letters.ts';
 import type { Unsaved } from './leftovers.ts';
 import { LiveChannel } from './live-channel.ts';
 import { divideMemory } from './memory-budget.ts';
@@ -31,9 +32,11 @@ import { Threads } from './threads.ts';
 
 /** What each step of stopping still gets once its deadline has passed. */
 const GRACE_MS = 2000;
-/** How long a store that was seen saving events may take for its next sync. */
+/** How long a store that is saving events may take for its next sync. */
 const SAVING_GRACE_MS = 15_000;
 const DRAIN_POLL_MS = 5;
+
+const unstoredIn = ({ meter }: Component): number => meter.read().counters[UNSTORED_COUNTER] ?? 0;
 
 type FailureHandler = (component: Component, cause: string) => void;
 
@@ -55,6 +58,8 @@ export class Deployment {
   readonly #unsaved: LiveChannel[] = [];
   /** Those whose backlog was copied to a successor, and is not delivered yet. */
   readonly #retired = new Set<LiveChannel>();
+  /** Those that were told to end, and have not yet. */
+  readonly #ending = new Set<Thread>();
   readonly #logTarget: LogTarget;
   readonly #threads: Threads;
   readonly #onFailure: FailureHandler;
@@ -139,6 +144,7 @@ export class Deployment {
       this.#unplace(component);
     }
     await this.#end(threads.filter((_, index) => !closed[index]));
+    for (const store of withRole(components, 'channel')) this.#reportUnstored(store);
     for (const channel of this.channels.values()) channel.sweep();
   }
 
@@ -155,6 +161,7 @@ export class Deployment {
     const threads = [store, ...users].flatMap(({ thread }) => thread ?? []);
     for (const component of all) if (component.thread && threads.includes(component.thread)) this.#unplace(component);
     await this.#end(threads);
+    this.#reportUnstored(store);
     await this.#saveOrRetain(this.channel(node.name));
     this.channels.set(node.name, new LiveChannel(node));
   }
@@ -167,6 +174,8 @@ export class Deployment {
 
   /** The same for all channels, at the end. Resolves to the number of events that are lost. */
   async disposeAll(): Promise<number> {
+    // A sink that hangs in a system call will never run again, and still holds its takes.
+    for (const channel of this.channels.values()) for (const { id } of this.#ending) channel.recoverFrom(id);
     let lost = 0;
     for (const channel of [...this.#unsaved.splice(0), ...this.channels.values()]) {
       this.#reportBacklog(channel);
@@ -200,6 +209,17 @@ export class Deployment {
     divideMemory(users, queueBytes(threads + stores) - pinned);
   }
 
+  /** For a store that has ended. */
+  #reportUnstored(store: Component): void {
+    const count = unstoredIn(store);
+    if (count === 0) return;
+    store.meter.counter(UNSTORED_COUNTER).set(0);
+    store.meter.counter(LOST_COUNTER).add(count);
+    this.log.error(
+      `Up to ${count} event(s) are lost, as the channel ${store.node.name} could not write them to its disk.`,
+    );
+  }
+
   #reportBacklog({ link: { node }, puts, storedEvents }: LiveChannel): void {
     const count = node.stored ? storedEvents : puts.occupancy;
     if (count > 0) this.log[node.stored ? 'info' : 'warn'](`${count} events were left in the channel ${node.name}.`);
@@ -219,7 +239,11 @@ export class Deployment {
   }
 
   async #end(threads: readonly (Thread | undefined)[]): Promise<void> {
-    for (const thread of threads) if (thread) this.#threads.forget(thread);
+    for (const thread of threads) {
+      if (!thread) continue;
+      this.#threads.forget(thread);
+      if (thread.worker.threadId >= 0) this.#ending.add(thread);
+    }
     // A thread that hangs in a system call cannot be ended until that returns.
     await finishesBy(Promise.all(threads.map((thread) => thread?.worker.terminate())), monotonicMs() + GRACE_MS);
   }
@@ -253,6 +277,7 @@ export class Deployment {
         if (component) this.#onFailure(component, cause);
       },
       exited: (cause) => {
+        this.#ending.delete(thread);
         this.#threads.forget(thread);
         for (const channel of this.channels.values()) channel.recoverFrom(thread.id);
         for (const component of this.components)
@@ -262,7 +287,8 @@ export class Deployment {
   }
 
   /** Whether the component answered in time. A store that is moving its memory to the disk gets as long as that takes. */
-  async #ask({ role, node, thread, meter }: Component, step: 'stop' | 'close', deadlineMs: number): Promise<boolean> {
+  async #ask(component: Component, step: 'stop' | 'close', deadlineMs: number): Promise<boolean> {
+    const { role, node, thread, meter } = component;
     const answer = thread?.calls.call(step, node.name).catch((error) => {
       if (thread.worker.threadId >= 0)
         this.log.warn(`The ${role} ${node.name} did not ${step} cleanly: ${messageOf(error)}`);
@@ -272,7 +298,12 @@ export class Deployment {
       const { counters, timingTotals } = meter.read();
       return role === 'channel' ? (counters.DeadLetterCount ?? 0) + timingTotals.sync.count : 0;
     };
-    for (let before = saved(), graceMs = GRACE_MS; ; before = saved(), graceMs = SAVING_GRACE_MS) {
+    const isSaving = step === 'close' && unstoredIn(component) > 0;
+    for (
+      let before = saved(), graceMs = isSaving ? SAVING_GRACE_MS : GRACE_MS;
+      ;
+      before = saved(), graceMs = SAVING_GRACE_MS
+    ) {
       if (await finishesBy(answer, Math.max(deadlineMs, monotonicMs() + graceMs))) return true;
       if (saved() === before) return false;
     }

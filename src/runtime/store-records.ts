@@ -111,7 +111,7 @@ export class StoreRecords {
     for (const [path, record] of this.#read()) {
       const isInUse = channels.some(({ place }) => place && isSamePlace(place, record));
       if (isInUse || this.#reported.has(path)) continue;
-      const isOwnConfig = String(record.confFiles) === String(this.#confFiles);
+      const isOwnConfig = String(record.confFiles.map(canonical)) === String(this.#confFiles.map(canonical));
       const isOwnName = record.agent === this.#launch.agentName;
       if (!(isOwnConfig && isOwnName) && isStillConfigured(record)) continue;
       if (!mayExist(record)) this.#tolerating(() => rmSync(path, { force: true }));

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import * as fs from 'node:fs';
 import { connect } from 'node:net';
@@ -131,6 +132,15 @@ siteTests('dead letters', {
     assert.deepEqual([...stored, ...bodies(site)], numbered(1, 5000 - lost));
   },
 
+  async 'a spillable channel that starts on a full disk uses its memory, and keeps that at shutdown'(site) {
+    const { source, post } = await httpSource();
+    const channel = fileChannel(site, { type: 'SPILLABLEMEMORY', minimumRequiredSpace: 2 ** 52 });
+    const agent = await site.start(filling(source, channel));
+    assert.equal(await post(numbered(1, 10)), 200);
+    await agent.stop();
+    assert.deepEqual(bodies(site), numbered(1, 10));
+  },
+
   async 'what a full durable channel has not stored at shutdown is kept, unless its sender will repeat it'(site) {
     const http = await httpSource();
     const source = plugin(
@@ -155,6 +165,25 @@ siteTests('dead letters', {
     assert.equal(await http.post(['refused']), 503);
     await agent.stop();
     assert.deepEqual(bodies(site).sort(), numbered(1, sent).sort());
+  },
+
+  async 'the take of a sink that hangs in a system call at shutdown is kept too'(site) {
+    execFileSync('mkfifo', [site.path('pipe')]);
+    const sink = plugin(
+      site,
+      'Sink',
+      `async (_, { launch, log }) => {
+        const { readFileSync } = await import('node:fs');
+        return { deliver() { log.info('Hanging.'); readFileSync(launch.home + '/pipe'); } };
+      }`,
+    );
+    const { source, post } = await httpSource();
+    const agent = await site.start({ ...oneFlow(source, MEMORY, sink), ...AT_ONCE });
+    await post(numbered(1, 10));
+    await agent.logs(/Hanging/);
+    agent.process.kill('SIGTERM');
+    await agent.logs(/Stopped/);
+    assert.deepEqual(bodies(site), numbered(1, 10));
   },
 
   async 'a removed channel whose events cannot be kept holds them until the agent stops'(site) {

@@ -37,12 +37,13 @@ siteTests('events that an edit leaves in a store', {
   },
 
   async 'are reported when the channel or the agent was renamed'(site) {
-    const { agent } = await fill(site, { type: 'jdbc' });
+    const { agent, source } = await fill(site, { type: 'jdbc' });
     await agent.stop();
     const text = fs.readFileSync(site.path('a1.conf'), 'utf8');
     assert.match(await warningsOf(site, text.replaceAll('c1', 'c2')), /500 events stay .*a1\.c1\.db/);
-    const renamed = site.launch(text.replaceAll('a1.', 'a2.'), { args: ['-n', 'a2'] });
-    await renamed.logs(/500 events stay .*a1\.c1\.db/);
+    // The config that named a1 is the same file, and names it no more.
+    fs.symlinkSync(site.path('a1.conf'), site.path('a2.conf'));
+    assert.match(await warningsOf(site, filling(source, { type: 'jdbc' }), { name: 'a2' }), /500 events stay/);
   },
 
   async "are reported after a crash, unless a file channel's directories still lead to them or have moved"(site) {

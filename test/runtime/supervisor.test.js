@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { describe, test } from 'node:test';
-import { launchOf } from '#src/cli/launch.js';
+import { prepareLaunch } from '#src/cli/launch.js';
 import { loadAgent } from '#src/config/load.js';
 import { healthProblems } from '#src/observe/health.js';
 import { Agent } from '#src/runtime/agent.js';
@@ -14,7 +14,9 @@ async function embed(t, configOf) {
   let agent;
   t.after(() => agent?.stop());
   const site = new Site(t);
-  const { topology } = await loadAgent(launchOf({ name: 'a1', 'conf-file': site.configure(configOf(site)) }, false));
+  const { topology } = await loadAgent(
+    prepareLaunch({ name: 'a1', 'conf-file': [site.configure(configOf(site))] }, 'run'),
+  );
   const log = [];
   agent = new Agent(topology, {
     level: 'info',

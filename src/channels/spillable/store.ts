@@ -3,12 +3,20 @@
 import { monotonicMs } from '../../../native-free/clock.ts';
 import { Doorbell } from '../../../native-free/doorbell.ts';
 import { Queue } from '../../../native-free/queue.ts';
-import type { ChannelContext, ChannelStore, Commit, DeliveredRange, StoredPut } from '../../component/channel.ts';
+import {
+  type ChannelContext,
+  type ChannelStore,
+  type Commit,
+  type DeliveredRange,
+  type StoredPut,
+  UNSTORED_COUNTER,
+} from '../../component/channel.ts';
 import type { FileStoreSettings } from '../../config/file-store-settings.ts';
 import { messageOf } from '../../errors.ts';
 import { type Batch, EMPTY_BATCH } from '../../event/batch.ts';
 import { cloneBatch } from '../../event/encoding.ts';
 import { FileStore, type Put } from '../../io/file-store/store.ts';
+import type { Counter } from '../../observe/meter.ts';
 
 /** A source that can read again hears of its put once that is delivered. After this long the disk vouches for it. */
 const UNSAFE_MS = 500;
@@ -46,6 +54,7 @@ export class SpillableStore implements ChannelStore {
   readonly #held = new Map<number, Held>();
   readonly #feedBell: Doorbell;
   readonly #roomBell: Doorbell;
+  readonly #unstored: Counter;
   #file!: FileStore;
   #unfed = new Queue<Held>();
   #lastReceipt = 0;
@@ -58,6 +67,7 @@ export class SpillableStore implements ChannelStore {
   constructor(limits: MemoryLimits, context: ChannelContext) {
     this.#limits = limits;
     this.#context = context;
+    this.#unstored = context.meter.counter(UNSTORED_COUNTER);
     this.#feedBell = new Doorbell(context.stopping);
     this.#roomBell = new Doorbell(context.stopping);
   }
@@ -68,6 +78,7 @@ export class SpillableStore implements ChannelStore {
       this.#report();
     };
     this.#file = await FileStore.open(settings, { ...this.#context, report });
+    this.#report();
   }
 
   async append(puts: readonly StoredPut[]): Promise<void> {
@@ -120,7 +131,10 @@ export class SpillableStore implements ChannelStore {
       const isHomeless = ({ place, onSafe }: Held): boolean => (place === 'memory' || place === 'spilling') && !onSafe;
       const homeless = [...this.#held.values()].filter(isHomeless);
       const batches = homeless.map(({ batch, delivered }) => batch.slice(delivered));
-      this.#rescuing = this.#context.rescue(batches, reason);
+      this.#rescuing = this.#context.rescue(batches, reason).then(() => {
+        this.#unstored.set(0);
+        this.#report();
+      });
     }
     return this.#rescuing;
   }
@@ -140,9 +154,12 @@ export class SpillableStore implements ChannelStore {
 
   #report(): void {
     const { size, refusing, spilling } = this.#disk;
+    const unstored = this.#rescuing ? 0 : spilling + this.#memory.acknowledged;
+    // While a rescue is under way, its events still count as being only in memory.
+    if (!this.#rescuing) this.#unstored.set(unstored);
     // A full disk does not keep puts out of memory.
     const hasMemory = this.#file !== undefined && this.#isInMemory && !this.#context.stopping.aborted;
-    this.#context.report(size + spilling + this.#memory.acknowledged, refusing && !hasMemory);
+    this.#context.report(size + unstored, refusing && !hasMemory);
   }
 
   async #awaitRoom(put: StoredPut): Promise<void> {
