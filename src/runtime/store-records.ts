@@ -76,8 +76,15 @@ export class StoreRecords {
     const shared = place?.locations.find((location) => isInDefaultHome(location, this.#launch));
     if (!place || !shared) return;
     for (const [path, record] of this.#read()) {
-      if (record.agent === this.#launch.agentName || !isSamePlace(record, place) || !isStillConfigured(record))
+      if (!isSamePlace(record, place) || !isStillConfigured(record)) continue;
+      if (record.agent === this.#launch.agentName) {
+        // An edited copy of a config cannot be told from another agent of the same name.
+        if (record.events && !this.#hasOwnConfig(record))
+          this.#log.warn(
+            `${record.events} events in ${shared} were left under ${record.confFiles.join(', ')}, and are taken over.`,
+          );
         continue;
+      }
       throw new Error(
         `${shared} is locked: it is in use by another agent, ${record.agent} of ${record.confFiles.join(', ')}. ` +
           `Give this channel its own checkpointDir and dataDirs, or remove ${path} to take that agent's events over`,
@@ -111,12 +118,16 @@ export class StoreRecords {
     for (const [path, record] of this.#read()) {
       const isInUse = channels.some(({ place }) => place && isSamePlace(place, record));
       if (isInUse || this.#reported.has(path)) continue;
-      const isOwnConfig = String(record.confFiles.map(canonical)) === String(this.#confFiles.map(canonical));
+      const isOwnConfig = this.#hasOwnConfig(record);
       const isOwnName = record.agent === this.#launch.agentName;
       if (!(isOwnConfig && isOwnName) && isStillConfigured(record)) continue;
       if (!mayExist(record)) this.#tolerating(() => rmSync(path, { force: true }));
       else if (isOwnConfig || isOwnName) this.#report(path, record);
     }
+  }
+
+  #hasOwnConfig({ confFiles }: StoreRecord): boolean {
+    return String(confFiles.map(canonical)) === String(this.#confFiles.map(canonical));
   }
 
   #report(path: string, { events, type, channel, locations, partition }: StoreRecord): void {

@@ -22,6 +22,13 @@ function plugin(site, kind, create) {
   return { type: site.write(`${kind}.mjs`, source) };
 }
 
+const rejectingSink = (site) =>
+  plugin(
+    site,
+    'Sink',
+    `() => ({ deliver(take) { for (const batch of take.batches) take.reject(batch, 0, 'test'); } })`,
+  );
+
 async function syslog() {
   const port = await freePort();
   const send = async (lines) => {
@@ -77,11 +84,7 @@ siteTests('dead letters', {
   },
 
   async 'a take does not commit before they are synced'(site) {
-    const sink = plugin(
-      site,
-      'Sink',
-      `() => ({ deliver(take) { for (const batch of take.batches) take.reject(batch, 0, 'test'); } })`,
-    );
+    const sink = rejectingSink(site);
     const { source, post } = await httpSource();
     site.write('hold-letters', '');
     const agent = await site.start(oneFlow(source, fileChannel(site), sink), withFaults(site));
@@ -91,6 +94,18 @@ siteTests('dead letters', {
     await agent.kill();
     await site.start(draining(fileChannel(site), site.fileRoll()));
     assert.deepEqual(await site.awaitLines(2), ['bad', 'later']);
+  },
+
+  async 'a take is delivered again when their sync fails'(site) {
+    const sink = rejectingSink(site);
+    const { source, post } = await httpSource();
+    site.write('fail-letters', '');
+    const agent = await site.start(oneFlow(source, MEMORY, sink), withFaults(site));
+    await post(['bad']);
+    await agent.logs(/k1 failed.*EIO/);
+    await until(() => site.deadLetters().length === 2);
+    await agent.stop();
+    assert.deepEqual(bodies(site), ['bad', 'bad']);
   },
 
   async 'a sender that is never answered is held back while they cannot be written'(site) {

@@ -67,6 +67,13 @@ siteTests('events that an edit leaves in a store', {
     assert.deepEqual(await site.awaitLines(500), LINES);
   },
 
+  async 'in the default directories go to a copy of their config, with a warning'(site) {
+    const { agent, source } = await fill(site, { type: 'jdbc' });
+    await agent.stop();
+    const copy = await site.start(filling(source, { type: 'jdbc' }), { args: ['-f', site.write('copy.conf', '')] });
+    assert.match(copy.log, /500 events in .* were left under .*a1\.conf, and are taken over/);
+  },
+
   async 'are delivered although their record is damaged'(site) {
     await (await fill(site, fileChannel(site))).agent.stop();
     fs.truncateSync(site.path('.flume/stores', fs.readdirSync(site.path('.flume/stores'))[0]));
