@@ -50,6 +50,9 @@ siteTests('a jdbc channel on SQLite starts', {
     overwrite(path, 0, Buffer.alloc(4 * PAGE_BYTES)),
   ),
   'with a garbled index': losesNothing('stop', (path) => overwrite(path, 4 * PAGE_BYTES + 3, Buffer.of(0, 2))),
+  'with a garbled name in its index': losesNothing('stop', (path) =>
+    overwrite(path, 5 * PAGE_BYTES - 1, Buffer.from('z')),
+  ),
   'from its log when the file is empty': losesNothing('kill', (path) => fs.truncateSync(path)),
   'with all the commits after a damaged place in its log': losesNothing('kill', (path) =>
     overwrite(`${path}-wal`, 1000, Buffer.from('garbled')),

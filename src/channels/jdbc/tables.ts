@@ -143,7 +143,7 @@ export class Tables {
   /** A garbled index hides rows without any error. */
   async #assertIndexIsWhole(): Promise<void> {
     if (!this.database.onDamage) return;
-    const summary = 'SELECT count(*) AS count, total(id) AS ids FROM millrace_batch';
+    const summary = 'SELECT total(channel = $1) AS count, total(id) AS ids, total(rowid) AS rows FROM millrace_batch';
     const [indexed] = await this.#query(`${summary} WHERE channel = $1`);
     const [stored] = await this.#query(`${summary} NOT INDEXED WHERE channel = $1`);
     if (!isDeepStrictEqual(indexed, stored)) throw this.database.onDamage('its index does not match its rows');
