@@ -1,5 +1,5 @@
 // Where log lines can go. None blocks the thread, and each reports a write that did not arrive whole.
-import { fstatSync, statSync, writeFileSync } from 'node:fs';
+import { closeSync, fstatSync, openSync, readlinkSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Options, RotatingFileStream } from 'rotating-file-stream';
 
@@ -21,22 +21,47 @@ function neverWaitFor(stream: NodeJS.WriteStream & { fd: number }): void {
   if (stream.isTTY && handle.fd !== stream.fd) handle.setBlocking(false);
 }
 
-export function consoleOutput(): LogOutput {
-  const { stdout, stderr } = process;
-  neverWaitFor(stdout);
-  neverWaitFor(stderr);
-  if (!fstatSync(stdout.fd).isFile()) return stdout;
-  return {
+/** Only Linux tells. */
+function pathOf(fd: number): string | undefined {
+  try {
+    return readlinkSync(`/proc/self/fd/${fd}`);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Standard output when it is a file. One that is removed is made anew; one that never had a name is read by other means. */
+function redirectedOutput(original: number): LogOutput {
+  const hadName = fstatSync(original).nlink > 0;
+  const path = pathOf(original);
+  let fd = original;
+  const append = (text: string): void => {
     // The stream would take no notice of a short write, which is how a disk first shows that it is full.
+    writeFileSync(fd, text);
+    if (!hadName || fstatSync(fd).nlink > 0) return;
+    if (!path) throw new Error('its file has been removed');
+    const removed = fd;
+    fd = openSync(path, 'a', fstatSync(removed).mode);
+    if (removed !== original) closeSync(removed);
+    writeFileSync(fd, text);
+  };
+  return {
     write(text, done) {
       try {
-        writeFileSync(stdout.fd, text);
+        append(text);
       } catch (error) {
         return done(error as Error);
       }
       done();
     },
   };
+}
+
+export function consoleOutput(): LogOutput {
+  const { stdout, stderr } = process;
+  neverWaitFor(stdout);
+  neverWaitFor(stderr);
+  return fstatSync(stdout.fd).isFile() ? redirectedOutput(stdout.fd) : stdout;
 }
 
 /** A file that is rolled. It is opened again after a failure, and when another program has taken it away. */

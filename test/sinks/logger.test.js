@@ -62,6 +62,26 @@ describe('the logger sink', { concurrency: 3 }, () => {
     site.append('in/log', 'line 2\n');
     await until(() => bodiesIn(site.lines().join('\n')).includes('line 2'));
   });
+
+  test('writes to a new file when that of standard output is removed', async (t) => {
+    const { site, config } = tailToLogger(t);
+    site.launch(config, { wrapper: shell(`exec "$@" >${site.path('out/console')}`) });
+    for (const line of numbered(1, 3)) {
+      site.append('in/log', `${line}\n`);
+      await until(() => bodiesIn(site.lines().join('\n')).includes(line));
+      fs.rmSync(site.path('out/console'));
+    }
+  });
+
+  test('writes to a standard output that was a file without a name from the start', async (t) => {
+    const { site, config } = tailToLogger(t);
+    const file = site.write('console', '');
+    const fd = fs.openSync(file, 'r');
+    t.after(() => fs.closeSync(fd));
+    site.write('in/log', 'line 1\n');
+    site.launch(config, { wrapper: shell(`exec >${file}; rm ${file}; exec "$@"`) });
+    await until(() => fs.readFileSync(`/proc/self/fd/${fd}`, 'utf8').includes('line 1'));
+  });
 });
 
 describe('SIGTERM ends an agent whose standard output nobody reads', { concurrency: 3 }, () => {
