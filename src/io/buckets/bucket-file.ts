@@ -87,9 +87,11 @@ export class BucketFile {
       const length = this.#lastMark[0] + totalBytes(chunks);
       if (length === this.#lastMark[0]) return {};
       const ending = take === undefined ? undefined : this.#encoder.endingAfter?.(chunks);
+      // The first write follows the create at once, which has shown as much as a check would.
+      const needsCheck = take !== undefined && this.#lastMark !== START;
       this.#lastMark = [length, take ?? this.#lastMark[1], ending ? Buffer.from(ending).toString('hex') : ''];
       this.#journal.mark(this.record, this.#lastMark);
-      const checked = output.write(chunks).then(() => (take === undefined ? undefined : output.displacement()));
+      const checked = output.write(chunks).then(() => (needsCheck ? output.displacement() : undefined));
       const written = this.#acknowledge(this.#lastMark, checked, this.#lastWrite);
       this.#lastWrite = written;
       return { written };
