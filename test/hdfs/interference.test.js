@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import { describe, test } from 'node:test';
+import { fileURLToPath } from 'node:url';
 import { outputFiles } from '#src/bench/output.js';
 import { numbered, Site } from '../support/agent.js';
 import { FakeBucket, refusal } from '../support/fakes/s3.js';
@@ -15,6 +16,9 @@ import {
   startOnS3,
   startWithHttp,
 } from './support.js';
+
+/** The agent's wall clock runs ten times as fast, so that its patience ends soon. */
+const FAST_CLOCK = { NODE_OPTIONS: `--require ${fileURLToPath(new URL('fast-clock.cjs', import.meta.url))}` };
 
 const openFileOf = (site) => outputFiles(site.path('out'))[0];
 
@@ -113,6 +117,42 @@ describe('a path that events make', { concurrency: 2 }, () => {
     await agent.stop();
     assert.deepEqual(objectsIn(bucket).at(-1), ['out/web/FlumeData.N', 'web\n']);
     assert.equal(site.deadLetters().length, 2);
+  });
+
+  /** After one event for the host `web`, S3 refuses the keys that `isDenied` picks. */
+  async function startDenied(t, isDenied) {
+    const [site, bucket] = [new Site(t), await new FakeBucket().serve(t)];
+    const agent = await startOnS3(site, bucket, { path: '%{host}', env: FAST_CLOCK });
+    await agent.send(oneEach('host', ['web']));
+    await agent.untilDelivered(1);
+    bucket.onPut = (key, store) => (isDenied(key) ? refusal(403, 'AccessDenied') : store());
+    return { site, bucket, agent };
+  }
+
+  test('gives dead letters where S3 denies one prefix, and the events behind them flow', async (t) => {
+    const { site, bucket, agent } = await startDenied(t, (key) => key.startsWith('out/private/'));
+    await agent.send(oneEach('host', ['private']));
+    await agent.logs(/Delivery failed.*403 AccessDenied/);
+    await agent.send(oneEach('host', ['private', 'db']));
+    await agent.untilDelivered(4);
+    await agent.stop();
+    assert.deepEqual(objectsIn(bucket), [
+      ['out/db/FlumeData.N', 'db\n'],
+      ['out/web/FlumeData.N', 'web\n'],
+    ]);
+    const causes = site.deadLetters().map(({ reason }) => /while others can be written.*(403)/.exec(reason)?.[1]);
+    assert.deepEqual(causes, ['403', '403']);
+  });
+
+  test('is waited for while S3 denies every prefix', async (t) => {
+    let trials = 0;
+    const { site, agent } = await startDenied(t, (key) => {
+      if (key.includes('_trial')) trials++;
+      return trials < 6;
+    });
+    await agent.send(oneEach('host', ['db']));
+    await agent.untilDelivered(2);
+    assert.deepEqual([trials >= 6, site.deadLetters()], [true, []]);
   });
 
   test('has its control characters encoded', async (t) => {

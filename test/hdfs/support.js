@@ -66,7 +66,7 @@ export async function startWithHttp(site, sink, { channel = memory, args = [], .
 
 /** `bucket` is a FakeBucket. */
 export function startOnS3(site, bucket, { path = '', ...options } = {}) {
-  const env = { ...NO_CLUSTER, AWS_ENDPOINT_URL: bucket.url };
+  const env = { ...NO_CLUSTER, AWS_ENDPOINT_URL: bucket.url, ...options.env };
   return startWithHttp(site, hdfsSink(`s3a://id:secret-key@logs/out/${path}`), { ...options, env });
 }
 

@@ -185,10 +185,10 @@ export class BucketSink implements Sink {
         number,
       );
       written.push(parcels);
+      this.#obstacles.noteWritten(text);
     } catch (error) {
       this.#files.roll(slot);
-      const wasRefused = await slot.file.opened.then(() => false, isRefusal);
-      const objection = wasRefused && (await this.#obstacles.objectionAfter(error, text));
+      const objection = isRefusal(error) && (await this.#obstacles.objectionAfter(error, text));
       if (objection) return reject(take, parcels, objection);
       const { stem } = slot.file.record.name;
       failures.set(slot.key, new Error(`${this.#options.fs.uri}${stem}.* cannot be written: ${messageOf(error)}`));

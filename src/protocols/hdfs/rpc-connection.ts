@@ -18,6 +18,11 @@ const CODES: ReadonlyMap<string, string> = new Map([
   ['FileNotFoundException', 'ENOENT'],
   ['PathComponentTooLongException', 'ENAMETOOLONG'],
   ['InvalidPathException', 'EINVAL'],
+  ['AccessControlException', 'EACCES'],
+  ['NSQuotaExceededException', 'EDQUOT'],
+  ['DSQuotaExceededException', 'EDQUOT'],
+  ['QuotaByStorageTypeExceededException', 'EDQUOT'],
+  ['MaxDirectoryItemsExceededException', 'EMLINK'],
 ]);
 
 export const KERBEROS_REFUSAL = 'Millrace does not support Kerberos';

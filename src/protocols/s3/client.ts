@@ -18,6 +18,7 @@ const PASSING = ['InternalError', 'SlowDown', 'RequestTimeout', 'BadDigest', 'Op
 
 /** The store can have no object with that key. */
 const BAD_KEY = ['KeyTooLongError', 'InvalidURI', 'InvalidObjectName', 'XMinioInvalidObjectName'];
+const CODE_BY_STATUS: Readonly<Record<number, string>> = { 403: 'EACCES', 412: 'EEXIST' };
 
 export interface Bucket {
   readonly name: string;
@@ -79,7 +80,7 @@ function errorOf(request: S3Request, { status, xml }: S3Response<object>): Failu
   const cause = [status, details?.Code ?? (status < 300 && 'and no result'), details?.Message]
     .filter(Boolean)
     .join(' ');
-  const code = status === 412 ? 'EEXIST' : isMissing ? 'ENOENT' : isBadKey ? 'EINVAL' : undefined;
+  const code = isMissing ? 'ENOENT' : isBadKey ? 'EINVAL' : CODE_BY_STATUS[status];
   // After such a conflict an upload in parts cannot be completed; it must start again.
   const mayPassConflict = details?.Code === 'ConditionalRequestConflict' && method === 'PUT';
   return Object.assign(new Error(`S3 answered ${method} with ${cause}`), {

@@ -7,12 +7,13 @@ import { configuration, property } from '../../hdfs/site-cases.js';
 import {
   hdfsSink,
   LOW_DESCRIPTOR_LIMIT,
+  metricsOf,
   NO_CLUSTER,
   oneEach,
   startWithHttp,
   withoutNumber,
 } from '../../hdfs/support.js';
-import { numbered, Site } from '../../support/agent.js';
+import { numbered, Site, until } from '../../support/agent.js';
 import { Cluster, unpack } from './support.js';
 
 const cluster = new Cluster().forThisFile({
@@ -90,6 +91,49 @@ test('events wait while the agent may write nowhere, or a file stands for its di
     await agent.logs(/Delivery failed/);
     assert.deepEqual(site.deadLetters(), []);
   }
+});
+
+/** Runs an agent as `ann` that has written to `web`, and then gives it an event for each of `hosts`. */
+async function sendAfterWeb(t, path, hosts, obstruct) {
+  const site = new Site(t);
+  const env = { ...cluster.agentOptions.env, HADOOP_USER_NAME: 'ann' };
+  for (const directory of [`${path}/web`, `${path}/names`, `${path}/space`, path]) {
+    await cluster.web(directory, 'MKDIRS', 'PUT');
+    await cluster.web(directory, 'SETOWNER&owner=ann', 'PUT');
+  }
+  const agent = await startWithHttp(site, hdfsSink(`${path}/%{host}`), { env });
+  await agent.send(oneEach('host', ['web']));
+  await agent.untilDelivered(1);
+  await obstruct();
+  await agent.send(oneEach('host', hosts));
+  await agent.logs(/Delivery failed/);
+  return { site, agent };
+}
+
+test('a quota or a missing right that stops one directory makes dead letters, and the rest flows', async (t) => {
+  const { site, agent } = await sendAfterWeb(t, '/tenants', ['names', 'space', 'unknown'], async () => {
+    await cluster.run('dfsadmin', ['-setQuota', '1', '/tenants/names']);
+    await cluster.run('dfsadmin', ['-setSpaceQuota', '1', '/tenants/space']);
+    await cluster.web('/tenants', 'SETOWNER&owner=root', 'PUT');
+  });
+  await agent.send(oneEach('host', ['web']));
+  await agent.untilDelivered(5);
+  await agent.stop();
+  const causes = site.deadLetters().map(({ reason }) => /(\w+)Exception/.exec(reason)[1]);
+  assert.deepEqual(causes.sort(), ['AccessControl', 'DSQuotaExceeded', 'NSQuotaExceeded']);
+  assert.deepEqual(await textsIn('/tenants'), ['web\nweb\n']);
+});
+
+test("events wait at a quota on the sink's own directory, although its open files still grow", async (t) => {
+  const { site, agent } = await sendAfterWeb(t, '/shared', ['web', 'space'], () =>
+    cluster.run('dfsadmin', ['-setSpaceQuota', '1', '/shared']),
+  );
+  // The pauses between these attempts add up to more than the sink's patience with one directory.
+  await until(async () => Number((await metricsOf(agent))['SINK.k1'].EventWriteFail) >= 9);
+  await cluster.run('dfsadmin', ['-clrSpaceQuota', '/shared']);
+  await agent.untilDelivered(3);
+  await agent.stop();
+  assert.deepEqual([await textsIn('/shared'), site.deadLetters()], [['space\n', 'web\nweb\n'], []]);
 });
 
 test('with more buckets than descriptors, old pipelines are closed', async (t) => {
