@@ -51,13 +51,16 @@ export function createDatasetSink(
 ): Sink {
   const main = new DatasetWriter(dataset, settings, context);
   const failures = errors && errorDataset(errors, settings, context);
-  const writers = failures ? [main, failures.writer] : [main];
-  for (const writer of writers) writer.load().catch((error) => context.log.warn(messageOf(error)));
+  // The first to load takes over the open files of both, and only the main writer can finish Parquet.
+  main
+    .load()
+    .then(() => (context.stopping.aborted ? undefined : failures?.writer.load()))
+    .catch((error) => context.log.warn(messageOf(error)));
   return {
     maxBytes: 4 << 20,
     deliver: (take) => main.write(take, (events) => (failures?.save ?? reject)(take, events)),
     async close() {
-      await Promise.all(writers.map((writer) => writer.close()));
+      await Promise.all([main.close(), failures?.writer.close()]);
     },
   };
 }

@@ -37,6 +37,8 @@ export function publishingParquet(fs: FileSystem, compression: string): FileSyst
 
   const own: Partial<FileSystem> = {
     publish(path, finalPath) {
+      // A restart also finishes the files of the error dataset.
+      if (!finalPath.endsWith('.parquet')) return fs.publish(path, finalPath);
       const converted = (lanes.shift() as Promise<void>).then(() => convert(path, finalPath));
       lanes.push(converted.catch(() => {}));
       return converted;
