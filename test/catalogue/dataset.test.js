@@ -1,15 +1,18 @@
 import assert from 'node:assert/strict';
-import { readFileSync } from 'node:fs';
+import { randomUUID } from 'node:crypto';
+import { readFileSync, rmSync, truncateSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { describe, test } from 'node:test';
 import avro from 'avsc';
 import { parquetReadObjects } from 'hyparquet';
+import { outputFiles } from '#src/bench/output.js';
 import { batchOf } from '#src/event/builder.js';
 import { exactType } from '#src/protocols/avro-exact.js';
 import toParquet from '#src/sinks/dataset/parquet-job.js';
 import { partitioner } from '#src/sinks/dataset/partitions.js';
 import { Records } from '#src/sinks/dataset/records.js';
+import { fileChannel, MONITORING, metricsOf } from '../hdfs/support.js';
 import { freePort } from '../support/agent.js';
 import { BIG, blobFlow, eventOf, filesIn, MAY_6, metadataOf, post, SCHEMA } from '../support/datasets.js';
 import { Feeder } from '../support/feeding.js';
@@ -22,6 +25,19 @@ function create(site, directory, metadata) {
 
 const recordsIn = (path, options) =>
   new avro.streams.BlockDecoder({ parseHook: exactType, ...options }).end(readFileSync(path)).toArray();
+
+const visitsIn = ({ dir }) => ({
+  type: TYPE,
+  'kite.dataset.uri': `dataset:file:${dir}/ns/visits`,
+  'kite.rollInterval': 600,
+});
+
+async function killAfter(site, config, port, events) {
+  const agent = await site.start(config, { args: MONITORING });
+  await post(port, events);
+  await site.until(async () => Number((await metricsOf(agent))['SINK.k1'].EventDrainSuccessCount) === events.length);
+  await agent.kill();
+}
 
 describe('dataset sink', { concurrency: 2 }, () => {
   test('it waits for the dataset, resolves schemas, partitions, and keeps what is no record', async (t) => {
@@ -91,6 +107,34 @@ describe('dataset sink', { concurrency: 2 }, () => {
     const [saved, ...others] = await recordsIn(site.path('ns/errors', filesIn(site.path('ns/errors'))[0]), { codecs });
     assert.deepEqual([saved.headers.h, `${saved.body}`, others, site.deadLetters()], ['v', 'bad', [], []]);
   });
+
+  test('after a kill, a Parquet dataset and its error dataset each get their own format', async (t) => {
+    const [site, port] = [new Feeder(t), await freePort()];
+    create(site, 'ns/visits', metadataOf('parquet'));
+    const errors = { 'kite.failurePolicy': 'save', 'kite.error.dataset.uri': `dataset:file:${site.dir}/ns/errors` };
+    const config = blobFlow(port, { ...visitsIn(site), ...errors }, fileChannel(site));
+    await killAfter(site, config, port, [{ body: 'bad' }, eventOf({ id: 1n })]);
+    await (await site.start(config)).logs(/Closed file:.*Closed file:/s);
+    const startOf = (name) => readFileSync(site.path(name, filesIn(site.path(name))[0]), 'latin1').slice(0, 4);
+    assert.deepEqual(['ns/visits', 'ns/errors'].map(startOf), ['PAR1', 'Obj\x01']);
+  });
+
+  for (const [name, lose] of Object.entries({ emptied: truncateSync, removed: rmSync })) {
+    test(`a killed agent's file reaches readers although its record was ${name}, and another's stays`, async (t) => {
+      const [site, port] = [new Feeder(t), await freePort()];
+      create(site, 'ns/visits', metadataOf('avro', '[year("time", "year")]', 'compressionType=deflate'));
+      const config = blobFlow(port, visitsIn(site), fileChannel(site));
+      await killAfter(site, config, port, [eventOf({ id: 1n })]);
+      lose(outputFiles(site.path('.flume/open-files')).find((path) => path.endsWith('.jsonl')));
+      const foreign = `year=2024/.${randomUUID()}.1714979289000.avro.tmp`;
+      site.write(`ns/visits/${foreign}`, 'open');
+      await (await site.start(config)).logs(/Closed file:/);
+      const [other, own] = filesIn(site.path('ns/visits'));
+      const records = await recordsIn(site.path('ns/visits', own));
+      assert.deepEqual([other, records.map(({ id }) => id)], [foreign, [1n]]);
+      assert.match(own, /^year=2024\/[0-9a-f-]{36}\.\d+\.avro$/);
+    });
+  }
 
   test("partition functions give Kite's directories", () => {
     const record = { id: -BIG, time: MAY_6, user: 'polygenelubricants', place: { 'test.Place': { near: true } } };

@@ -81,10 +81,10 @@ export class BucketSink implements Sink {
   }
 
   private constructor(options: BucketOptions, context: SinkContext) {
-    const { fs, naming, path, stateDir, rolling } = options;
+    const { fs, naming, path, stateDir, rolling, search } = options;
     this.#options = options;
     this.#context = context;
-    const destination = { uri: fs.uri, path, directory: naming.directory, isSearchable: fs.notesBelow !== undefined };
+    const destination = { uri: fs.uri, path, directory: naming.directory, isSearchable: search !== undefined };
     this.#journal = new Journal(stateDir, destination, context);
     const commits = new Repeater(() => this.#awaitCommits());
     this.#files = new OpenFiles(options, this.#journal, context, () => commits.request());
@@ -92,6 +92,10 @@ export class BucketSink implements Sink {
     // With small files, a take of the full size would take minutes, and repeat that much after a crash.
     this.maxBytes = Math.min(TAKE_BYTES, Math.max(MIN_TAKE_BYTES, rolling.bytes * MAX_BUSY_FILES || TAKE_BYTES));
     this.maxEvents = rolling.events * MAX_BUSY_FILES || undefined;
+  }
+
+  get run(): string {
+    return this.#journal.run;
   }
 
   deliver(take: Take): Promise<void> {

@@ -62,9 +62,11 @@ function isOpenFile(value: unknown): value is OpenFile {
 /** For a file system that keeps a note with each open file, from which a lost record can be made again. */
 export const noteOf = ({ name, run }: OpenFile): string => JSON.stringify({ name, run, marks: [] });
 
-export function fileOfNote(note: string): OpenFile | undefined {
-  const file = parsed(note);
-  return isOpenFile(file) ? file : undefined;
+export async function* filesOfNotes(notes: AsyncIterable<string>, runs: readonly string[]): AsyncGenerator<OpenFile> {
+  for await (const note of notes) {
+    const file = parsed(note);
+    if (isOpenFile(file) && runs.includes(file.run)) yield file;
+  }
 }
 
 function changeOf(line: string): Change | undefined {

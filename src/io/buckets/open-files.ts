@@ -14,7 +14,7 @@ import { BucketFile } from './bucket-file.ts';
 import { type CloseRetries, Closer } from './closer.ts';
 import type { FileFormat } from './format.ts';
 import type { Journal } from './journal.ts';
-import { fileOfNote, type OpenFile } from './journal-format.ts';
+import type { OpenFile } from './journal-format.ts';
 import { type Naming, nameFile, nextFileNumber } from './names.ts';
 
 /** Each is off at 0. */
@@ -33,6 +33,8 @@ export interface FileOptions {
   readonly rolling: Rolling;
   readonly maxOpenFiles: number;
   readonly closeRetries: CloseRetries;
+  /** Finds the open files of dead runs without their record, where that can be done. */
+  readonly search: ((runs: readonly string[], signal: AbortSignal) => AsyncIterable<OpenFile>) | undefined;
 }
 
 /** How many files are being created or closed at once. Each of those holds a socket and a DataNode's thread. */
@@ -153,13 +155,11 @@ export class OpenFiles {
 
   /** For the files of earlier runs that have no record. Readers would never see them otherwise. */
   recoverUnrecorded(): void {
-    const { fs, naming } = this.#options;
     const { log, stopping, sleep } = this.#context;
     const journal = this.#journal;
     const search = async (): Promise<void> => {
-      for await (const note of fs.notesBelow?.(naming.directory, stopping) ?? []) {
-        const file = fileOfNote(note);
-        if (!file || !journal.unrecordedRuns.has(file.run) || journal.has(file)) continue;
+      for await (const file of this.#options.search?.([...journal.unrecordedRuns], stopping) ?? []) {
+        if (journal.has(file)) continue;
         journal.put(file);
         this.recover(file);
       }

@@ -1,5 +1,4 @@
 // Writes to one dataset, through the rolling files of the hdfs sink.
-import { randomUUID } from 'node:crypto';
 import type { SinkContext } from '../../component/sink.ts';
 import { Take } from '../../component/take.ts';
 import { messageOf } from '../../errors.ts';
@@ -12,6 +11,7 @@ import { type Address, parseAddress } from '../../io/fs/address.ts';
 import { type Location, openLocation } from '../../io/fs/location.ts';
 import type { ContainerOptions } from '../../protocols/avro-container-settings.ts';
 import { ContainerWriter } from '../../protocols/avro-container-writer.ts';
+import { IN_USE, newPrefix, openFilesBelow } from './file-names.ts';
 import { createDataset, type Descriptor, directoriesOf, readDescriptor } from './metadata.ts';
 import { MAX_RECORD_BYTES, MAX_STAGED_BYTES, publishingParquet } from './parquet.ts';
 import { columnsOf } from './parquet-schema.ts';
@@ -82,7 +82,7 @@ export class DatasetWriter {
   #repository: Location | undefined;
   #records: Records | undefined;
   /** The start of each file's name. It changes with the schema, so that no file gets records of two. */
-  #prefix = '';
+  #prefix: string | undefined;
   #files: BucketSink | undefined;
   #loading: Promise<void> | undefined;
   #loadedAtMs = 0;
@@ -147,7 +147,7 @@ export class DatasetWriter {
       const maxBytes = format === 'parquet' ? MAX_RECORD_BYTES : Number.POSITIVE_INFINITY;
       const records = new Records(schema, partitionExpression, dataset.provided, maxBytes);
       if (format === 'parquet') columnsOf(records.type);
-      [this.#records, this.#prefix] = [records, randomUUID()];
+      [this.#records, this.#prefix] = [records, undefined];
     }
     if (!this.#files) {
       // Kite's own senders name the schema that the dataset keeps.
@@ -156,6 +156,7 @@ export class DatasetWriter {
       this.#schemas.allow(parseAddress(fs.uri + metadata));
       this.#files = await this.#openFiles(descriptor);
     }
+    this.#prefix ??= newPrefix(this.#files.run);
     this.#loadedAtMs = Date.now();
   }
 
@@ -175,8 +176,8 @@ export class DatasetWriter {
           partitions
             .partition(batch)
             .map(({ text, indices }) => ({ text: text + this.#prefix, key: text + this.#prefix, indices })),
-        // Readers pass over names that start with a dot.
-        naming: { directory: path, suffix: `.${format}`, inUsePrefix: '.', inUseSuffix: '.tmp' },
+        search: (runs, signal) => openFilesBelow(fs, path, runs, signal),
+        naming: { directory: path, suffix: `.${format}`, ...IN_USE },
         rolling: { intervalMs: rollSeconds * 1000, idleMs: 0, bytes: isParquet ? MAX_STAGED_BYTES : 0, events: 0 },
         maxOpenFiles: MAX_OPEN_FILES,
         closeRetries: { tries: 0, intervalMs: 30_000 },

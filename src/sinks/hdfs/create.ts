@@ -4,6 +4,7 @@ import type { Sink, SinkContext } from '../../component/sink.ts';
 import type { Launch } from '../../config/topology.ts';
 import { BucketSink } from '../../io/buckets/bucket-sink.ts';
 import type { FileFormat } from '../../io/buckets/format.ts';
+import { filesOfNotes } from '../../io/buckets/journal-format.ts';
 import { ESCAPE, Escapes } from '../../io/escapes/index.ts';
 import { type Location, openLocation } from '../../io/fs/location.ts';
 import type { Log } from '../../observe/log.ts';
@@ -55,12 +56,14 @@ export async function createHdfsSink(settings: HdfsSettings, context: SinkContex
   if (reason)
     log.info(`The path ${address.path} is on ${fs.uri === 'file://' ? 'the local disk' : fs.uri}: ${reason}.`);
 
+  const notesBelow = fs.notesBelow?.bind(fs);
   const atLeastZero = (value: number): number => Math.max(0, value);
   return BucketSink.open(
     {
       fs,
       format,
       partition: (batch) => escapes.partition(batch),
+      search: notesBelow && ((runs, signal) => filesOfNotes(notesBelow(path, signal), runs)),
       naming: {
         directory: path,
         headerFreeLevels: varying.includes('%{') ? varying.split('%{')[0].split('/').length - 1 : undefined,
