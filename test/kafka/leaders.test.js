@@ -90,6 +90,17 @@ describe('after a truncation, reading goes on where the logs diverge', { concurr
   });
 });
 
+it('records that retention removed unread are an error and are counted', async (t) => {
+  const { site, broker, config, agent } = await afterOldLines(t);
+  await agent.stop();
+  broker.append(NEW);
+  broker.logStart = OLD.length + 4;
+  const next = await site.start(config);
+  assert.deepEqual(await site.awaitLines(16), [...OLD, ...NEW.slice(4)]);
+  assert.equal((await next.stop()).r1.KafkaSkippedOffsetCount, 4);
+  assert.match(next.log, /ERROR.*Up to 4 records were never read/);
+});
+
 /** Two brokers. The first, which the config names, believes that it still leads. */
 async function staleAndLeader(t, hasEpochs) {
   const [stale, leader] = [await new FakeKafka().serve(t), await new FakeKafka().serve(t)];

@@ -167,14 +167,14 @@ const asNamed = (body, tries) => (tries === 1 ? Number(body) : 200);
 
 test('the http sink commits 2XX, retries in order, and keeps what can never be accepted', async (t) => {
   const { url, bodies, requests } = await endpoint(t, asNamed);
-  const lines = ['200', '204', '503', '', '401', '400', '201'];
+  const lines = ['200', '204', '503', '', '401', '400', '409', '201'];
   const { site, agent } = await sending(t, lines, { endpoint: url.replace('//', '//user:s3cret@') });
   await until(() => bodies().includes('201'));
   const { k1 } = await agent.stop();
-  assert.deepEqual(bodies(), ['200', '204', '503', '503', '401', '401', '400', '201']);
+  assert.deepEqual(bodies(), ['200', '204', '503', '503', '401', '401', '400', '409', '201']);
   assert.deepEqual(
     site.deadLetters().map(({ reason }) => reason.split(' answered ')[1]),
-    ['400: status 400'],
+    ['400: status 400', '409: status 409'],
   );
   assert.equal(k1.EventDiscardedCount, 1);
   assert.equal(requests[0].headers.authorization, `Basic ${btoa('user:s3cret')}`);

@@ -136,6 +136,21 @@ test("events wait at a quota on the sink's own directory, although its open file
   assert.deepEqual([await textsIn('/shared'), site.deadLetters()], [['space\n', 'web\nweb\n'], []]);
 });
 
+test('a header may name a schema in an allowed directory of the cluster, and none outside it', async (t) => {
+  await cluster.web('/schemas', 'MKDIRS', 'PUT');
+  for (const path of ['/schemas/text.avsc', '/secret.avsc']) await cluster.put(path, '"string"');
+  const [site, allowed] = [new Site(t), `${cluster.env.HDFS_URL}/schemas/`];
+  const sink = hdfsSink('/datums', {}, { serializer: 'avro_datum', 'serializer.allowedSchemaURLs': allowed });
+  const agent = await startWithHttp(site, sink, cluster.agentOptions);
+  const eventFor = (name) => ({ headers: { 'flume.avro.schema.url': allowed + name }, body: '\x06one' });
+  await agent.send(['../secret.avsc', 'missing.avsc', 'text.avsc'].map(eventFor));
+  await agent.untilDelivered(3);
+  await agent.stop();
+  const causes = site.deadLetters().map(({ reason }) => /does not (allow|exist)/.exec(reason)?.[1]);
+  assert.deepEqual(causes.sort(), ['allow', 'exist']);
+  assert.match((await textsIn('/datums')).join(), /^Obj.*"string"/s);
+});
+
 test('with more buckets than descriptors, old pipelines are closed', async (t) => {
   const options = { ...cluster.agentOptions, wrapper: LOW_DESCRIPTOR_LIMIT };
   const agent = await startWithHttp(new Site(t), hdfsSink('/many/%{host}'), options);

@@ -1,11 +1,12 @@
 // Every agent here gets the gateway's loopback endpoint. curl, with its own signatures, is the independent reader.
 import assert from 'node:assert/strict';
 import { execFile } from 'node:child_process';
+import { rmSync } from 'node:fs';
 import { test } from 'node:test';
 import { promisify } from 'node:util';
 import { parseAddress } from '#src/io/fs/address.js';
 import { openLocation } from '#src/io/fs/location.js';
-import { hdfsSink, memory, NO_CLUSTER, startWithHttp, withoutNumber } from '../../hdfs/support.js';
+import { fileChannel, hdfsSink, memory, NO_CLUSTER, startWithHttp, withoutNumber } from '../../hdfs/support.js';
 import { asText, numbered, oneFlow, Site, until } from '../../support/agent.js';
 import { Service } from '../service.js';
 import { Load, unpack } from './support.js';
@@ -110,4 +111,31 @@ test('what a killed agent had committed becomes a whole object', async (t) => {
   await load.flows();
   await load.finish(store, '/killed', (bytes) => unpack('lzop', bytes));
   assert.equal((await store.list('/killed')).length, 2);
+});
+
+test('events go to a new file when the pieces of the open one are removed', async (t) => {
+  await curl('/emptied', 'PUT');
+  const agent = await startWithHttp(new Site(t), hdfsSink('s3a://emptied'), withCredentials());
+  await agent.send(['one']);
+  await agent.untilDelivered(1);
+  for (const { path } of await store.list('/emptied')) await curl(path, 'DELETE');
+  await agent.send(['two']);
+  await agent.untilDelivered(2);
+  await agent.stop();
+  assert.deepEqual((await store.contents('/emptied')).map(String), ['two\n']);
+});
+
+test("a killed agent's pieces become an object although its record is gone", async (t) => {
+  await curl('/unrecorded', 'PUT');
+  const site = new Site(t);
+  const options = { ...withCredentials(), channel: fileChannel(site) };
+  const start = () => startWithHttp(site, hdfsSink('s3a://unrecorded'), options);
+  const first = await start();
+  await first.send(['one']);
+  await first.untilDelivered(1);
+  await first.kill();
+  rmSync(site.path('.flume/open-files'), { recursive: true });
+  await (await start()).logs(/Closed s3a:/);
+  const [{ path }] = (await store.list('/unrecorded')).filter((object) => !object.path.endsWith('.tmp'));
+  assert.equal(String(await curl(path)), 'one\n');
 });

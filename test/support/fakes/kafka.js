@@ -47,6 +47,8 @@ export class FakeKafka {
   #log = [];
   committed = { offset: -1, metadata: '' };
   refusesCommits = false;
+  /** Retention has removed what lies before it. */
+  logStart = 0;
   /** The leader's, which new records get. */
   epoch = 0;
   /** The open connections that have joined the group. */
@@ -125,7 +127,7 @@ export class FakeKafka {
 
   ListOffsets({ topics }) {
     const isEarliest = topics[0].partitions[0].timestamp === -2;
-    return about({ timestamp: -1, offset: isEarliest ? 0 : this.#log.length, epoch: this.epoch });
+    return about({ timestamp: -1, offset: isEarliest ? this.logStart : this.#log.length, epoch: this.epoch });
   }
 
   OffsetCommit({ topics }) {
@@ -138,11 +140,11 @@ export class FakeKafka {
   async Fetch({ topics }) {
     const [{ offset }] = topics[0].partitions;
     if (offset >= this.#log.length) await sleep(20);
-    const end = this.#log.length;
-    const records = Buffer.concat(this.#log.slice(offset));
-    const error = offset > end ? OFFSET_OUT_OF_RANGE : 0;
+    const [{ logStart }, end] = [this, this.#log.length];
+    const error = offset < logStart || offset > end ? OFFSET_OUT_OF_RANGE : 0;
+    const records = Buffer.concat(error ? [] : this.#log.slice(offset));
     return {
-      ...about({ error, highWatermark: end, lastStable: end, logStart: 0, aborted: [], records }),
+      ...about({ error, highWatermark: end, lastStable: end, logStart, aborted: [], records }),
       sessionId: 0,
     };
   }
