@@ -89,6 +89,12 @@ test('a message that ends in NUL is an event while its connection is still open'
   ]);
 });
 
+test('a line that follows a message with a NUL is an event while its connection is still open', async (t) => {
+  const { site, port } = await listening(t, { type: 'syslogtcp' });
+  (await client(t, port)).write('<14>one\0<14>two\n');
+  assert.deepEqual(await site.awaitLines(2), ['<14>one', '<14>two']);
+});
+
 test("a datagram's final NUL is no part of its message", async (t) => {
   const { site, port } = await listening(t, { type: 'syslogudp' });
   const send = await datagramSender(t, port);

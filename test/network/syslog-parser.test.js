@@ -140,6 +140,15 @@ test('a line may hold a NUL, and a message that ends in NUL may have several lin
   assert.deepEqual(bodies(`${counted('<1>a\0b\0')}${counted('<1>c')}\0<1>d\0`), ['<1>a\0b', '<1>c', '<1>d']);
 });
 
+test('a message of several lines stays whole wherever a read ends in it', () => {
+  const trace = '<1>failed\n  in main\n12 more\n<stdin>\n';
+  const bodies = (input, size) => decode(input, { sizes: [size, Infinity] }).map(({ body }) => body);
+  for (let size = 1; size <= trace.length; size++) {
+    assert.deepEqual(bodies(`<1>a\0${trace}\0`, 5 + size), ['<1>a', trace.trimEnd()]);
+    if (size > '<1>failed\n'.length) assert.deepEqual(bodies(`${trace}\0`, size), [trace.trimEnd()]);
+  }
+});
+
 test('a number is a length only if a message follows it', () => {
   for (const line of [
     '40 <1 ms replies',

@@ -1,7 +1,7 @@
 // Divides a TCP stream into syslog messages. RFC 6587 has two framings, and each message may use either: a length
 // and a blank in front, or behind it a line feed, for which some senders write NUL.
 import { ByteWriter } from '../../../native-free/byte-writer.ts';
-import { characterBoundary, LINE_FEED } from '../../../native-free/bytes.ts';
+import { characterBoundary, LINE_FEED, NO_BYTES } from '../../../native-free/bytes.ts';
 import { isDigit } from './header.ts';
 
 /** A message that is too long, or is cut off, is a `head` and any number of `rest` pieces. */
@@ -64,6 +64,9 @@ function startsMessage(bytes: Buffer, at: number): boolean {
   return endOfPriority(bytes, at) !== at || endOfLength(bytes, at) !== at;
 }
 
+const isTooEarlyToTell = (bytes: Buffer, at: number): boolean =>
+  endOfPriority(bytes, at) === UNDECIDED || endOfLength(bytes, at) === UNDECIDED;
+
 function indexOrEnd(bytes: Buffer, byte: number, start: number): number {
   const at = bytes.indexOf(byte, start);
   return at < 0 ? bytes.length : at;
@@ -77,14 +80,17 @@ export function endOfText(bytes: Buffer, start: number, end: number): number {
 }
 
 export class SyslogFramer {
+  /** True while whole lines are held, because a NUL may yet make them one message. `stopWaiting` releases them. */
+  isWaitingForNul = false;
   readonly #maxBytes: number;
   readonly #target: MessageTarget;
   #held = new ByteWriter(0);
   /** What is left of a counted message, from the first held byte on; 0 in any other. */
   #counted = 0;
   #isRest = false;
-  /** Whether the last message ended in NUL. */
-  #usesNul = false;
+  /** Whether the last message ended in NUL; undefined before the first. */
+  #usesNul: boolean | undefined;
+  #mayWait = true;
 
   constructor(maxBytes: number, target: MessageTarget) {
     this.#maxBytes = maxBytes;
@@ -96,22 +102,32 @@ export class SyslogFramer {
   }
 
   push(chunk: Buffer): void {
-    if (this.#finishesNothing(chunk)) {
-      this.#held.bytes(chunk);
-      return;
-    }
-    const bytes = this.#target.stage([this.#held.view(), chunk]);
-    const end = this.#divide(bytes);
-    if (this.#held.buffer.length > RETAINED_BYTES) this.#held = new ByteWriter(0);
-    this.#held.reset();
-    this.#held.bytes(bytes, end);
+    if (this.#finishesNothing(chunk)) this.#held.bytes(chunk);
+    else this.#divideHeldAnd(chunk);
+  }
+
+  stopWaiting(): void {
+    if (!this.isWaitingForNul) return;
+    this.#mayWait = false;
+    this.#divideHeldAnd(NO_BYTES);
+    this.#mayWait = true;
   }
 
   /** What is held becomes a last message. Only a sender that has finished in order can leave out the line feed. */
   end(hasFinished: boolean): void {
+    this.stopWaiting();
     const { length } = this.#target.stage([this.#held.view()]);
     if (length > 0) this.#emit(0, length, hasFinished && this.#counted === 0);
     this.#held.reset();
+  }
+
+  #divideHeldAnd(chunk: Buffer): void {
+    const bytes = this.#target.stage([this.#held.view(), chunk]);
+    this.isWaitingForNul = false;
+    const end = this.#divide(bytes);
+    if (this.#held.buffer.length > RETAINED_BYTES) this.#held = new ByteWriter(0);
+    this.#held.reset();
+    this.#held.bytes(bytes, end);
   }
 
   /** Spares a long message from being staged again for each chunk. */
@@ -138,7 +154,8 @@ export class SyslogFramer {
       if (!isCounted) {
         if (lineEnd < at) lineEnd = indexOrEnd(bytes, LINE_FEED, at);
         if (nulAt < at) nulAt = indexOrEnd(bytes, NUL, at);
-        next = 1 + (nulAt === bytes.length && !this.#usesNul ? lineEnd : this.#findEnd(bytes, at, lineEnd, nulAt));
+        const isPlainLine = nulAt === bytes.length && this.#usesNul === false;
+        next = 1 + (isPlainLine ? lineEnd : this.#findEnd(bytes, at, lineEnd, nulAt));
       }
       const isComplete = next <= bytes.length;
       const end = isComplete ? endOfText(bytes, at, bytes[next - 1] === LINE_FEED ? next - 1 : next) : bytes.length;
@@ -170,11 +187,20 @@ export class SyslogFramer {
         if (startsMessage(bytes, nulAt + 1)) return nulAt;
         nulAt = indexOrEnd(bytes, NUL, nulAt + 1);
       } else {
-        if (!hasPriority || startsMessage(bytes, lineEnd + 1)) return firstLineEnd;
+        if (!hasPriority) return firstLineEnd;
+        if (isTooEarlyToTell(bytes, lineEnd + 1)) return this.#endInDoubt(bytes, start, firstLineEnd);
+        if (startsMessage(bytes, lineEnd + 1)) return firstLineEnd;
         lineEnd = indexOrEnd(bytes, LINE_FEED, lineEnd + 1);
       }
     }
-    return this.#usesNul ? bytes.length : firstLineEnd;
+    return this.#usesNul ? bytes.length : this.#endInDoubt(bytes, start, firstLineEnd);
+  }
+
+  /** Waits for a NUL if the sender is known to use it, or if its very first message seems to have a second line. */
+  #endInDoubt(bytes: Buffer, start: number, firstLineEnd: number): number {
+    const expectsNul = this.#usesNul ?? (firstLineEnd < bytes.length && !startsMessage(bytes, firstLineEnd + 1));
+    this.isWaitingForNul = expectsNul && this.#mayWait && bytes.length - start <= this.#maxBytes;
+    return this.isWaitingForNul ? bytes.length : firstLineEnd;
   }
 
   /** If a length stands at `start`, notes it and returns where its message starts; otherwise returns `start`. */

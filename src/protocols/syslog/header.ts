@@ -74,7 +74,10 @@ export class SyslogHeader {
     let at = this.#readPriority(bytes, start, end);
     if (at === NONE) {
       this.version = NONE;
-      return this.#readUnusual(bytes, start, end);
+      // A word in capitals may be a level, which only the slower way tells from a host.
+      const isUsual = this.#readUsual(bytes, start, end) && bytes[this.hostStart] >= SMALL_A;
+      this.bodyStart = NONE;
+      return isUsual || this.#readUnusual(bytes, start, end);
     }
     const hasVersion = isDigit(bytes[at]) && bytes[at + 1] === SPACE;
     this.version = hasVersion ? bytes[at++] - ZERO : NONE;

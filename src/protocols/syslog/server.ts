@@ -1,4 +1,5 @@
 // Syslog over TCP and UDP.
+import { afterPatience } from '../../../native-free/patience.ts';
 import type { Source, SourceContext } from '../../component/source.ts';
 import type { Batch } from '../../event/batch.ts';
 import { TextColumnBuilder, textColumnOf } from '../../event/columns.ts';
@@ -12,6 +13,8 @@ import { endOfText, SyslogFramer } from './framer.ts';
 import type { SyslogSettings } from './settings.ts';
 
 const PUT_BYTES = 128 << 10;
+/** How long the rest of a message with several lines may take. */
+const NUL_WAIT_MS = 1000;
 
 /** Finishes the decoder's batch, and counts what is wrong in it. */
 function finish(decoder: SyslogDecoder, { meter, log }: SourceContext): Batch {
@@ -45,15 +48,27 @@ class PortIntake {
   /** `headers` are those that all events of the connection get. */
   converse(connection: Connection, headers: ReadonlyMap<string, string>, maxBytes: number): Conversation {
     const framer = new SyslogFramer(maxBytes, this.#decoder);
+    let cancelWait: (() => void) | undefined;
+    const waitForNul = (): void => {
+      cancelWait = afterPatience(NUL_WAIT_MS, () => {
+        // While the channel is full, the rest may lie unread in the socket.
+        if (this.#context.output.waitingBytes > 0) return waitForNul();
+        framer.stopWaiting();
+        this.#claim(connection, headers);
+      });
+    };
     return {
       get heldBytes() {
         return framer.heldBytes;
       },
       receive: (chunk) => {
+        cancelWait?.();
         framer.push(chunk);
+        if (framer.isWaitingForNul) waitForNul();
         this.#claim(connection, headers);
       },
       end: (hasFinished) => {
+        cancelWait?.();
         framer.end(hasFinished);
         this.#claim(connection, headers);
       },
