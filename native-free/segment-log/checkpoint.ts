@@ -5,12 +5,12 @@ import { SlotFile } from './slot-file.ts';
 
 /** Saves where recovery can start reading, with the writers' cursors there. */
 export class Checkpoint {
-  readonly #file: SlotFile<CheckpointRecord>;
+  readonly file: SlotFile<CheckpointRecord>;
   readonly #onSaved: ((error?: unknown) => void) | undefined;
   #last: Pick<CheckpointRecord, 'synced' | 'progress' | 'writesTo'> | undefined;
 
   constructor(disk: Disk, directory: string, onSaved: ((error?: unknown) => void) | undefined) {
-    this.#file = new SlotFile(disk, directory, CHECKPOINT_FILE);
+    this.file = new SlotFile(disk, directory, CHECKPOINT_FILE);
     this.#onSaved = onSaved;
   }
 
@@ -20,18 +20,18 @@ export class Checkpoint {
     const { synced, progress, writesTo } = record;
     if (last?.progress === progress && last.writesTo === writesTo && !isBefore(last.synced, synced)) return;
     try {
-      await this.#file.save(record);
+      await this.file.save(record);
       this.#last = { synced, progress, writesTo };
       this.#onSaved?.();
     } catch (error) {
       // It needs space only if it has outgrown or lost its file, and then getting rid of segments matters more.
-      const isNeeded = !last && !this.#file.record && !hasSegments;
-      if (!isOutOfSpace(error) || !this.#file.isUnharmed || isNeeded) throw error;
+      const isNeeded = !last && !this.file.record && !hasSegments;
+      if (!isOutOfSpace(error) || !this.file.isUnharmed || isNeeded) throw error;
       this.#onSaved?.(error);
     }
   }
 
   close(): void {
-    this.#file.close();
+    this.file.close();
   }
 }

@@ -12,8 +12,8 @@ export class Ledger {
   readonly readerCursors: Map<string, unknown>;
   /** The last progress that was synced. */
   saved: Progress;
+  readonly file: SlotFile<LedgerRecord>;
   readonly #delivered: RangeSet;
-  readonly #file: SlotFile<LedgerRecord>;
   readonly #saves: Repeater;
 
   constructor(
@@ -26,7 +26,7 @@ export class Ledger {
     this.readerCursors = cursors;
     this.saved = progress;
     this.#delivered = new RangeSet(progress.delivered);
-    this.#file = file;
+    this.file = file;
     this.#saves = new Repeater(async () => {
       const current: Progress = {
         generation: this.saved.generation + 1,
@@ -54,6 +54,6 @@ export class Ledger {
 
   async close(): Promise<void> {
     await Promise.allSettled([this.#saves.finished]);
-    this.#file.close();
+    this.file.close();
   }
 }

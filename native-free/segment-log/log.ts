@@ -22,7 +22,7 @@ import { Ledger, type LedgerFacts } from './ledger.ts';
 import { lengthOf, type Range, RangeSet } from './range-set.ts';
 import type { Absence, Damage, LogView } from './reader.ts';
 import { type Recovered, recover, sealTail } from './recovery.ts';
-import { SlotFile } from './slot-file.ts';
+import { LEAST_FILE_BYTES, SlotFile } from './slot-file.ts';
 import type { Location, Survey } from './survey.ts';
 import { markDirectory, SyncMark } from './sync-mark.ts';
 import { type Entry, LogWriter, type WriterOptions } from './writer.ts';
@@ -90,7 +90,7 @@ export class SegmentLog implements LogView {
     ]);
     const log = new SegmentLog(disk, found, recovered, options);
     try {
-      await log.#start(found.checkpoint?.progress ?? NO_PROGRESS);
+      await log.#start(found);
     } catch (error) {
       await log.#release();
       throw error;
@@ -233,10 +233,11 @@ export class SegmentLog implements LogView {
     this.#rejecters.clear();
   };
 
-  async #start(checkpointed: Progress): Promise<void> {
+  async #start({ id, checkpoint, ledger }: Survey): Promise<void> {
     // The checkpoint must know of a directory before anything is written there.
-    await this.#writeCheckpoint(checkpointed);
+    await this.#writeCheckpoint(checkpoint?.progress ?? NO_PROGRESS);
     if (this.readerCursors.size > 0 && !startsSound(this.#disk, this)) this.#ledger.readerCursors.clear();
+    if (id && (!ledger || this.#ledger.file.hasLostSlot)) await this.#makeRoomForLedger();
     await this.#ledger.save();
     this.#mark.write(this.synced);
     // Each of the other directories only gets to know the rest, in case it is the one that stays in the settings.
@@ -246,6 +247,13 @@ export class SegmentLog implements LogView {
       await file.save({ ...this.#facts(directory), progress, readerCursors: [] }).finally(() => file.close());
     }
     if (this.segments.length + this.#formerDirectories.length > 0) this.checkpoint().catch(this.#fail);
+  }
+
+  /** A ledger that was lost needs space, and only its commits can free any. The checkpoint can wait until then. */
+  async #makeRoomForLedger(): Promise<void> {
+    const { file } = this.#ledger;
+    const isFull = this.#disk.freeBytes(this.#options.dataDirectories[0]) < LEAST_FILE_BYTES;
+    if (isFull && !file.isFullSize) await file.takeFileOf(this.#checkpoint.file);
   }
 
   async #release(): Promise<void> {

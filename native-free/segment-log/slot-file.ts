@@ -10,6 +10,7 @@ import { FORMAT_VERSION } from './format.ts';
 const Field = { checksum: 0, version: 4, serial: 8, recordBytes: 16 } as const;
 const HEADER_BYTES = 20;
 const LEAST_SLOT_BYTES = 16 << 10;
+export const LEAST_FILE_BYTES: number = 2 * LEAST_SLOT_BYTES;
 
 interface Slot {
   readonly index: number;
@@ -33,6 +34,8 @@ export class SlotFile<T> {
   readonly record: T | undefined;
   /** Whether one slot is sound and the other is not, so that `record` may be the last but one. */
   hasLostSlot = false;
+  /** Whether the file had room for both slots when it was read. */
+  isFullSize = false;
   /** False while, and after a failure in, a step that touches the file itself. */
   isUnharmed = true;
   readonly #disk: Disk;
@@ -62,6 +65,7 @@ export class SlotFile<T> {
     const newest = this.#newest;
     const serial = (newest?.serial ?? 0) + 1;
     const bytes = encodeSlot(record, serial);
+    if (!newest && this.isFullSize && bytes.length <= this.#slotBytes) return this.#overwrite(serial, bytes);
     if (!newest || bytes.length > this.#slotBytes) return this.#replace({ index: 0, serial, bytes });
     if (!this.#file) {
       this.#file = this.#disk.open(this.path, 'update');
@@ -69,6 +73,20 @@ export class SlotFile<T> {
       await this.#write(this.#file, newest);
     }
     await this.#write(this.#file, { index: 1 - newest.index, serial, bytes });
+  }
+
+  /** Moves the file of `other` here if it can, for its space. That one makes a new file when it next saves. */
+  async takeFileOf(other: SlotFile<unknown>): Promise<void> {
+    try {
+      this.#disk.rename(other.path, this.path);
+    } catch {
+      // It is on another volume, or is missing too.
+      return;
+    }
+    for (const file of [this, other]) file.close();
+    [this.#slotBytes, this.#newest] = [other.#slotBytes, other.#newest];
+    [other.isFullSize, other.#newest] = [false, undefined];
+    await Promise.all([this.#directory, other.#directory].map((directory) => this.#disk.syncDirectory(directory)));
   }
 
   close(): void {
@@ -79,6 +97,7 @@ export class SlotFile<T> {
   #findNewest(content: Buffer): void {
     // Rounding up still finds the slots of a file that has lost its end.
     this.#slotBytes = 2 ** Math.ceil(Math.log2(Math.max(LEAST_SLOT_BYTES, content.length / 2)));
+    this.isFullSize = content.length === 2 * this.#slotBytes;
     let soundSlots = 0;
     for (const index of [0, 1]) {
       const slot = content.subarray(index * this.#slotBytes, (index + 1) * this.#slotBytes);
@@ -93,7 +112,7 @@ export class SlotFile<T> {
     }
     // A file that was just made, or made larger, has only its first slot.
     const isFresh = this.#newest?.serial === 1 || this.#slotBytes > LEAST_SLOT_BYTES;
-    const isSecondUnused = content.length === 2 * this.#slotBytes && content.readDoubleLE(this.#slotBytes) === 0;
+    const isSecondUnused = this.isFullSize && content.readDoubleLE(this.#slotBytes) === 0;
     this.hasLostSlot = soundSlots === 1 && !(isFresh && isSecondUnused);
   }
 
@@ -103,6 +122,12 @@ export class SlotFile<T> {
     await file.sync();
     this.isUnharmed = true;
     this.#newest = slot;
+  }
+
+  /** For a file with no sound slot. It has nothing to lose, and a new one would need free space. */
+  async #overwrite(serial: number, bytes: Buffer): Promise<void> {
+    this.#file ??= this.#disk.open(this.path, 'update');
+    for (const index of [0, 1]) await this.#write(this.#file, { index, serial, bytes });
   }
 
   async #replace(slot: Slot): Promise<void> {

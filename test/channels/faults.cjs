@@ -44,6 +44,15 @@ fs.writeSync = (fd, buffer, offset, length, position) => {
   return writeSync(fd, buffer, offset, Math.min(length, room), position);
 };
 
+// While `no-space` exists, no ledger or checkpoint can grow.
+const { statfsSync, writeSync: writeWithinVolume } = fs;
+fs.statfsSync = (path) => ({ ...statfsSync(path), ...(fs.existsSync(flag('no-space')) && { bavail: 0 }) });
+fs.writeSync = (fd, buffer, offset, length, position) => {
+  const isGrowing = /millrace\.(ledger|checkpoint)/.test(paths.get(fd)) && position + length > fs.fstatSync(fd).size;
+  if (isGrowing && fs.existsSync(flag('no-space'))) throw failure('ENOSPC');
+  return writeWithinVolume(fd, buffer, offset, length, position);
+};
+
 // A directory with a file named `.unlistable` in it cannot be listed.
 fs.readdirSync = (path, ...rest) => {
   if (fs.existsSync(join(String(path), '.unlistable'))) throw failure('EIO');

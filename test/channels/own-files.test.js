@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import { numbered, oneFlow } from '../support/agent.js';
-import { filling, httpSource } from '../support/channel-contract.js';
-import { drainUntil, fileChannel, queue, segments, siteTests } from './support.js';
+import { draining, filling, httpSource } from '../support/channel-contract.js';
+import { drainUntil, fileChannel, queue, segments, siteTests, withFaults } from './support.js';
 
 const LINES = numbered(1, 1000);
 
@@ -14,7 +14,19 @@ const survives = (file, damage) => async (site) => {
   assert.match(log.match(/(WARN|ERROR) .*/g).join('\n'), new RegExp(`^WARN .*${file} is .*(damaged|missing).*$`));
 };
 
+const drainsOnFullDisk = (ledger) => async (site) => {
+  await queue(site, LINES);
+  site.write('data/millrace.ledger', ledger);
+  site.write('no-space', '');
+  const agent = await site.start(draining(fileChannel(site), site.fileRoll()), withFaults(site));
+  assert.deepEqual(await site.awaitLines(LINES.length), LINES);
+  await agent.stop();
+  assert.deepEqual(segments(site), []);
+};
+
 siteTests('a file channel', {
+  'drains on a full disk with an empty ledger': drainsOnFullDisk(''),
+  'drains on a full disk with a garbled ledger': drainsOnFullDisk(Buffer.alloc(32 << 10, 1)),
   'warns once of a missing checkpoint': survives('checkpoint/millrace.checkpoint', fs.rmSync),
   'warns once of a ledger that is cut short': survives('data/millrace.ledger', (path) => fs.truncateSync(path, 9000)),
   'warns once of a zero-filled sync mark': survives('data/millrace.synced', (path) =>

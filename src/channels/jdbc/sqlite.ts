@@ -1,4 +1,4 @@
-import { existsSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, renameSync, rmSync, statfsSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import sqlite from 'node-sqlite3-wasm';
 import { DirectoryLocks } from '../../../native-free/directory-lock.ts';
@@ -10,6 +10,7 @@ import { CommitMark } from './commit-mark.ts';
 import { DamagedError, type Database, type SqliteLocation } from './database.ts';
 
 const PAGE_BYTES = 16_384;
+const FULL_BELOW_BYTES = 1 << 20;
 /** Without shared memory, which WebAssembly lacks, SQLite keeps a write-ahead log only under an exclusive lock. */
 const PRAGMAS = `
   PRAGMA locking_mode = EXCLUSIVE;
@@ -30,6 +31,12 @@ const commitMarkOf = (file: string): string => join(ownerOf(file), 'commits');
 /** A rebuilt database that is complete, but not yet in place. */
 const successorOf = (file: string): string => join(ownerOf(file), 'rebuilt.db');
 
+/** The library has the same words for every failed write. */
+function diskError(file: string): Error {
+  const { bavail, bsize } = statfsSync(dirname(file));
+  return new Error(bavail * bsize < FULL_BELOW_BYTES ? `the disk of ${file} is full` : `${file}: disk I/O error`);
+}
+
 function connect(file: string, onDamage: (cause: string) => Error): Database {
   // The library's own lock is a directory, which outlives a crash. Ours shows that nobody holds it.
   rmSync(`${file}.lock`, { recursive: true, force: true });
@@ -38,7 +45,8 @@ function connect(file: string, onDamage: (cause: string) => Error): Database {
     try {
       return work();
     } catch (error) {
-      throw DAMAGE.test(messageOf(error)) ? onDamage(messageOf(error)) : error;
+      if (DAMAGE.test(messageOf(error))) throw onDamage(messageOf(error));
+      throw messageOf(error) === 'disk I/O error' ? diskError(file) : error;
     }
   };
   try {

@@ -145,6 +145,8 @@ export class SimulatedDisk {
       },
       rename: (from, to) => {
         step();
+        // Directories reach the disk independently here, as if each were a volume.
+        if (dirname(from) !== dirname(to)) throw systemError('EXDEV');
         const directory = this.#directory(dirname(from));
         directory.change([basename(to), directory.visible.get(basename(from))], [basename(from), undefined]);
       },
