@@ -11,7 +11,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { codeOf, messageOf } from '../errors.ts';
+import { codeOf } from '../errors.ts';
 import type { Reading, Scope } from './scope.ts';
 import type { Homes } from './topology.ts';
 
@@ -60,18 +60,24 @@ const claimText = ({ java, variable }: Homes): string => `user.home=${java}\nHOM
 const claimsToWrite = new WeakMap<Reading, string[]>();
 
 function claimOn(path: string, homes: Homes): 'none' | 'own' | 'other' {
-  if (!existsSync(claimFileOf(path))) return 'none';
-  const text = readFileSync(claimFileOf(path), 'utf8');
-  return text === claimText(homes) ? 'own' : /^user\.home=.*\nHOME=.*\n$/.test(text) ? 'other' : 'none';
+  try {
+    const text = readFileSync(claimFileOf(path), 'utf8');
+    return text === claimText(homes) ? 'own' : /^user\.home=.*\nHOME=.*\n$/.test(text) ? 'other' : 'none';
+  } catch {
+    return 'none';
+  }
 }
 
-/** As after `sudo -u flume`, which may keep the caller's HOME. */
-function isDenied(home: string): boolean {
+/**
+ * As after `sudo -u flume`, which may keep the caller's HOME. The nearest directory that exists counts, as a container
+ * may have a volume there and nothing writable above it.
+ */
+function isDenied(path: string): boolean {
   try {
-    accessSync(existsSync(join(home, '.flume')) ? join(home, '.flume') : home, constants.W_OK);
+    accessSync(`${path}/`, constants.W_OK);
     return false;
   } catch (error) {
-    return codeOf(error) === 'EACCES';
+    return codeOf(error) === 'EACCES' || (path !== dirname(path) && isDenied(dirname(path)));
   }
 }
 
@@ -90,15 +96,16 @@ export function defaultPlaces(typed: string, scope: Scope): DefaultPlace {
 
   const [inJava, inVariable] = [homes.java, homes.variable].map((each) => join(each, folder, name));
   const isOurs = (path: string): boolean => store.isOurs(path, agentName, scope.prefix.split('.').at(-2) ?? '');
+  const isVariableDenied = isDenied(join(inVariable, ...rest));
   const followsJava = (): boolean => {
-    if (home === homes.java || isDenied(homes.variable)) return true;
+    if (home === homes.java || isVariableDenied) return true;
     const claim = claimOn(inJava, homes);
     return claim === 'own' || (claim === 'none' && Boolean(store.isFlumes?.(inJava)) && !isOurs(inJava));
   };
   const path = followsJava() ? inJava : inVariable;
   const hasFormer =
     !isOurs(path) &&
-    !isDenied(homes.variable) &&
+    !isVariableDenied &&
     isOurs(inVariable) &&
     claimOn(inVariable, homes) !== 'other' &&
     !store.isOutdated?.(inVariable, path);
@@ -115,14 +122,14 @@ export function defaultPlace(typed: string, scope: Scope): string {
 
 /** For an agent that is about to use the default places that its config has asked for. */
 export function claimDefaultPlaces(reading: Reading): void {
-  const { launch, problems } = reading;
+  const { launch } = reading;
   for (const path of claimsToWrite.get(reading) ?? []) {
     try {
       if (!launch.homes || claimOn(path, launch.homes) !== 'none') continue;
       mkdirSync(dirname(claimFileOf(path)), { recursive: true });
       writeFileSync(claimFileOf(path), claimText(launch.homes));
-    } catch (error) {
-      problems.add('warning', {}, `uses ${path}, and that cannot be noted there: ${messageOf(error)}`);
+    } catch {
+      // A claim only matters among agents with different homes, and the place itself may well be writable.
     }
   }
 }

@@ -44,7 +44,7 @@ describe('the home directory', { concurrency: 3 }, () => {
   test("with -Duser.home, Flume's backlog and positions there are taken over", async (t) => {
     const site = new Site(t);
     leaveAsFlume(site, 'java');
-    const env = { HOME: site.dir, JAVA_TOOL_OPTIONS: `-Duser.home=${site.path('java')}` };
+    const env = { HOME: site.dir, FLUME_JAVA_OPTS: `-Duser.home=${site.path('java')}` };
     const dump = ['channel', 'dump', '-f', site.configure(withDefaults(site))];
     assert.match(flumeNg(dump, { env: { ...process.env, ...env } }).stdout, /event 5/);
     assert.deepEqual(await deliver(site, { env }, 4), numbered(2, 4));
@@ -75,6 +75,20 @@ describe('the home directory', { concurrency: 3 }, () => {
     assert.deepEqual(await site.awaitLines(1), ['other']);
     await other.stop();
     assert.deepEqual(await deliver(site, {}, 4), numbered(1, 4));
+  });
+
+  test('a writable volume is used although HOME and ~/.flume around it are not writable', async (t) => {
+    const site = new Site(t);
+    fs.mkdirSync(site.path('home/.flume/file-channel'), { recursive: true });
+    const locked = ['home', 'home/.flume'].map((name) => site.path(name));
+    for (const path of locked) fs.chmodSync(path, 0o555);
+    const wrapper = process.getuid() === 0 ? ['setpriv', '--bounding-set=-dac_override'] : [];
+    const config = oneFlow({ type: 'seq', totalEvents: 1 }, { type: 'file' }, site.fileRoll());
+    const agent = await site.start(config, { wrapper, env: { HOME: site.path('home') } });
+    await agent.stop();
+    for (const path of locked) fs.chmodSync(path, 0o755);
+    assert.doesNotMatch(agent.log, /WARN/);
+    assert.ok(fs.existsSync(site.path('home/.flume/file-channel/data/millrace.ledger')));
   });
 
   test("where HOME is not the account's home, Flume's state is found in the latter, and kept to", async (t) => {

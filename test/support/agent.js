@@ -8,6 +8,7 @@ import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { LAUNCHER, writeConfig } from '#src/bench/agent-process.js';
 import { outputFiles } from '#src/bench/output.js';
+import './own-home.js';
 
 export { oneFlow, under } from '#src/bench/parts.js';
 export { freePort } from './ports.js';

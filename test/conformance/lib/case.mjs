@@ -53,7 +53,7 @@ class Run {
   }
 
   spawn(args, env) {
-    const child = new Child(this.command, args.map(this.fill), env);
+    const child = new Child(this.command, args.map(this.fill), { HOME: this.dir, ...env });
     this.children.push(child);
     return child;
   }
