@@ -13,6 +13,8 @@ import type { Thread } from './thread.ts';
 /** A component that ran this long before failing starts again without a pause. */
 const HEALTHY_MS = 30_000;
 const CLOSE_MS = 4000;
+/** After a failed start, a sink that would make room for the sources may never have run. */
+const FAILED_START_MS = 1000;
 
 /** The supervisor: starts a topology, restarts what fails, applies edits and stops in order, one change at a time. */
 export class Agent {
@@ -62,7 +64,7 @@ export class Agent {
     const causes = await this.#change(() => this.#deployment.startMissing());
     if (causes.size === 0)
       return this.#deployment.log.info(`Started ${this.components.map(({ node }) => node.name).join(', ')}.`);
-    await this.stop();
+    await this.stop(FAILED_START_MS);
     throw new UserError([...causes.values()].join('\n'));
   }
 
@@ -84,8 +86,8 @@ export class Agent {
   }
 
   /** Stops the sources, lets the sinks drain the memory channels until the deadline, and closes everything. */
-  stop(): Promise<void> {
-    const deadlineMs = monotonicMs() + this.topology.settings.shutdownSeconds * 1000;
+  stop(withinMs: number = this.topology.settings.shutdownSeconds * 1000): Promise<void> {
+    const deadlineMs = monotonicMs() + withinMs;
     clearTimeout(this.#repairTimer);
     this.#stopped ??= finishesBy(this.#lastChange, deadlineMs).then(() => this.#shutDown(deadlineMs));
     return this.#stopped;

@@ -38,10 +38,16 @@ const DRAIN_POLL_MS = 5;
 
 const unstoredIn = ({ meter }: Component): number => meter.read().counters[UNSTORED_COUNTER] ?? 0;
 
+const threadsOf = ({ sources, sinks, channels }: Topology): number =>
+  sum([sources, sinks], ({ length }) => Math.min(length, threadsPerKind())) +
+  channels.filter(({ stored }) => stored).length;
+
 type FailureHandler = (component: Component, cause: string) => void;
 
 /** A topology's channels, components and threads, and the steps that start and stop them. `Agent` decides when. */
 export class Deployment {
+  /** A program may embed several agents, and they share the memory of its process. */
+  static readonly #running = new Set<Deployment>();
   topology: Topology;
   components: Component[];
   readonly channels = new Map<string, LiveChannel>();
@@ -73,6 +79,7 @@ export class Deployment {
     this.#logTarget = logTarget;
     this.#threads = new Threads((thread) => this.#listenerFor(thread), earlyThreads);
     this.#onFailure = onFailure;
+    Deployment.#running.add(this);
   }
 
   channel(name: string): LiveChannel {
@@ -97,7 +104,7 @@ export class Deployment {
 
   /** Starts what is missing, each component after its stores. Returns why each that is still down could not start. */
   async startMissing(): Promise<Map<Component, string>> {
-    this.#divideMemory();
+    Deployment.#divideMemory();
     const causes = new Map<Component, string>();
     const starts = new Map<Component | undefined, Promise<boolean>>();
     const start = async (component: Component): Promise<boolean> => {
@@ -107,7 +114,10 @@ export class Deployment {
         const stores = channelsOf(component).map((name) => starts.get(namesake(this.components, 'channel', name)));
         if (stores.some(Boolean)) thread.calls.tell('preload', modulesOf(component));
         if (!(await Promise.all(stores)).includes(false)) {
-          if (component.role === 'channel') this.storeRecords.assertNotOfAnother(component.node);
+          if (component.role === 'channel') {
+            this.storeRecords.assertNotOfAnother(component.node);
+            this.storeRecords.reportVanished(component.node);
+          }
           const plan = await planFor(component, this);
           component.meter.enter('starved');
           await thread.calls.call('start', plan, this.#logTarget.level);
@@ -184,6 +194,8 @@ export class Deployment {
         this.log.error(`The channel ${channel.link.node.name}: ${lossMessage(unsaved.count, unsaved.error)}`);
       lost += unsaved?.count ?? 0;
     }
+    Deployment.#running.delete(this);
+    Deployment.#divideMemory();
     return lost;
   }
 
@@ -192,7 +204,7 @@ export class Deployment {
     this.#retired.add(channel);
     return () => {
       this.#retired.delete(channel);
-      this.#divideMemory();
+      Deployment.#divideMemory();
     };
   }
 
@@ -200,13 +212,12 @@ export class Deployment {
     return this.#end(this.#threads.idle());
   }
 
-  #divideMemory(): void {
-    const { sources, sinks, channels } = this.topology;
-    const threads = sum([sources, sinks], ({ length }) => Math.min(length, threadsPerKind()));
-    const stores = channels.filter(({ stored }) => stored).length;
-    const pinned = sum([...this.#retired, ...this.#unsaved], ({ puts }) => puts.touchedBytes);
-    const users = [...this.channels.values()].flatMap(({ memoryUsers }) => memoryUsers);
-    divideMemory(users, queueBytes(threads + stores) - pinned);
+  static #divideMemory(): void {
+    const all = [...Deployment.#running];
+    const threads = sum(all, ({ topology }) => threadsOf(topology));
+    const outOfUse = all.flatMap((each) => [...each.#retired, ...each.#unsaved]);
+    const users = all.flatMap(({ channels }) => [...channels.values()]).flatMap(({ memoryUsers }) => memoryUsers);
+    divideMemory(users, queueBytes(threads) - sum(outOfUse, ({ puts }) => puts.touchedBytes));
   }
 
   /** For a store that has ended. */

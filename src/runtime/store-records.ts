@@ -7,6 +7,7 @@ import {
   realpathSync,
   renameSync,
   rmSync,
+  statSync,
   writeFileSync,
 } from 'node:fs';
 import { isAbsolute, join, resolve } from 'node:path';
@@ -39,10 +40,22 @@ function isSamePlace(a: StorePlace, b: StorePlace): boolean {
 const mayExist = ({ locations }: StorePlace): boolean =>
   locations.some((each) => !isAbsolute(each) || existsSync(each));
 
-/** False for an agent that was renamed, or whose config is gone. */
+/** As a mount point is without its volume. */
+function isVacant(location: string): boolean {
+  const stats = statSync(location, { throwIfNoEntry: false });
+  return isAbsolute(location) && (!stats || (stats.isDirectory() && readdirSync(location).length === 0));
+}
+
+/** False for an agent that was renamed, or whose config is gone. Reading a pipe could hang. */
 function isStillConfigured({ confFiles, agent }: StoreRecord): boolean {
-  const lines = confFiles.filter(existsSync).flatMap((file) => readFileSync(file, 'utf8').split('\n'));
-  return lines.some((line) => line.trimStart().startsWith(`${agent}.channels`));
+  try {
+    const files = confFiles.filter((file) => statSync(file, { throwIfNoEntry: false })?.isFile());
+    const lines = files.flatMap((file) => readFileSync(file, 'utf8').split('\n'));
+    return lines.some((line) => line.trimStart().startsWith(`${agent}.channels`));
+  } catch {
+    // It may be another user's.
+    return true;
+  }
 }
 
 function parseRecord(text: string): StoreRecord {
@@ -88,6 +101,18 @@ export class StoreRecords {
       throw new Error(
         `${shared} is locked: it is in use by another agent, ${record.agent} of ${record.confFiles.join(', ')}. ` +
           `Give this channel its own checkpointDir and dataDirs, or remove ${path} to take that agent's events over`,
+      );
+    }
+  }
+
+  /** For a store that is about to be opened, and would pass for a new one if all its files were gone. */
+  reportVanished({ name, place }: ChannelNode): void {
+    if (!place || !this.#tolerating(() => place.locations.every(isVacant))) return;
+    for (const { events, locations, partition } of this.#read().values()) {
+      if (!events || partition !== place.partition || String(locations) !== String(place.locations)) continue;
+      this.#log.warn(
+        `The channel ${name} starts empty, as the ${events} events that it left in ${locations.join(', ')} are not there. ` +
+          'If a volume is not mounted, let the channel drain, stop the agent and mount it.',
       );
     }
   }

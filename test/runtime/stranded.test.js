@@ -74,6 +74,19 @@ siteTests('events that an edit leaves in a store', {
     assert.match(copy.log, /500 events in .* were left under .*a1\.conf, and are taken over/);
   },
 
+  async 'are reported when their volume is not mounted, and delivered once it is'(site) {
+    const channel = fileChannel(site, { checkpointDir: site.path('volume/cp'), dataDirs: site.path('volume/data') });
+    await (await fill(site, channel)).agent.stop();
+    site.rename('volume', 'unmounted');
+    const without = await site.start(draining(channel, site.fileRoll()));
+    assert.match(without.log, /WARN .* c1 starts empty, as the 500 events that it left in .* are not there/);
+    await without.stop();
+    fs.rmSync(site.path('volume'), { recursive: true });
+    site.rename('unmounted', 'volume');
+    await site.start(draining(channel, site.fileRoll()));
+    assert.deepEqual(await site.awaitLines(500), LINES);
+  },
+
   async 'are delivered although their record is damaged'(site) {
     await (await fill(site, fileChannel(site))).agent.stop();
     fs.truncateSync(site.path('.flume/stores', fs.readdirSync(site.path('.flume/stores'))[0]));

@@ -3,6 +3,8 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { describe, test } from 'node:test';
+import { sum } from '#native-free/collections.js';
+import { queueBytes } from '#native-free/limits/allotment.js';
 import { prepareLaunch } from '#src/cli/launch.js';
 import { loadAgent } from '#src/config/load.js';
 import { healthProblems } from '#src/observe/health.js';
@@ -76,6 +78,27 @@ describe('a thread that dies', { concurrency: 3 }, () => {
       assert.equal(log.filter((line) => line.includes(`${victim} failed and will be restarted`)).length, 2);
     });
   }
+
+  test('agents in one process share its memory for channels', async (t) => {
+    const channel = { type: 'memory', capacity: 200_000_000 };
+    const flow = () => oneFlow({ type: 'seq', totalEvents: 0 }, channel, { type: 'null' });
+    const limitOf = ({ agent }) => agent.channels.get('c1').puts.memoryLimit;
+    const agents = [];
+    for (let count = 0; count < 4; count++) agents.push(await embed(t, flow));
+    assert.ok(sum(agents, limitOf) <= queueBytes(0));
+  });
+
+  test('a failed start does not wait for a source whose sink never ran', async (t) => {
+    const site = new Site(t);
+    const type = site.write(
+      'broken.mjs',
+      `import { defineSink } from 'millrace';
+      export default defineSink({ type: 'broken', summary: '', settings: {}, create() { throw new Error('no way'); } });`,
+    );
+    const agent = site.launch({ ...oneFlow({ type: 'seq' }, { type: 'memory' }, { type }), shutdownTimeout: 3600 });
+    await agent.logs(/k1 cannot start: no way/);
+    assert.equal(await agent.exited, 1);
+  });
 
   test('a source that cannot start again is down until it can', async (t) => {
     const port = await freePort();
