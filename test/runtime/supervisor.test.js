@@ -6,11 +6,15 @@ import { describe, test } from 'node:test';
 import { sum } from '#native-free/collections.js';
 import { queueBytes } from '#native-free/limits/allotment.js';
 import { prepareLaunch } from '#src/cli/launch.js';
+import { defaultByteCapacity } from '#src/config/channel-settings.js';
 import { loadAgent } from '#src/config/load.js';
 import { healthProblems } from '#src/observe/health.js';
 import { Agent } from '#src/runtime/agent.js';
 import { Sampler } from '#src/runtime/sampler.js';
 import { asText, freePort, numbered, oneFlow, Site, sleep, until } from '../support/agent.js';
+import './small-machine.cjs';
+
+Object.assign(process.env, { MEMORY_MIB: 2048, CORES: 2 });
 
 async function embed(t, configOf) {
   let agent;
@@ -84,7 +88,8 @@ describe('a thread that dies', { concurrency: 3 }, () => {
     const flow = () => oneFlow({ type: 'seq', totalEvents: 0 }, channel, { type: 'null' });
     const limitOf = ({ agent }) => agent.channels.get('c1').puts.memoryLimit;
     const agents = [];
-    for (let count = 0; count < 4; count++) agents.push(await embed(t, flow));
+    for (let count = 0; count < 3; count++) agents.push(await embed(t, flow));
+    assert.ok(agents.length * defaultByteCapacity() > queueBytes(0));
     assert.ok(sum(agents, limitOf) <= queueBytes(0));
   });
 
