@@ -4,7 +4,7 @@ import { Repeater } from '../../../native-free/repeater.ts';
 import { unknownFormat } from '../../../native-free/unknown-format.ts';
 import type { Sink, SinkContext } from '../../component/sink.ts';
 import type { Take } from '../../component/take.ts';
-import { messageOf } from '../../errors.ts';
+import { codeOf, messageOf } from '../../errors.ts';
 import type { Batch } from '../../event/batch.ts';
 import type { Packable } from '../../event/pack.ts';
 import type { Group } from '../escapes/index.ts';
@@ -192,6 +192,7 @@ export class BucketSink implements Sink {
       this.#obstacles.noteWritten(text);
     } catch (error) {
       this.#files.roll(slot);
+      if (codeOf(error) === 'EMFILE') this.#files.rollOldest();
       const objection = isRefusal(error) && (await this.#obstacles.objectionAfter(error, text));
       if (objection) return reject(take, parcels, objection);
       const { stem } = slot.file.record.name;

@@ -148,6 +148,11 @@ export class OpenFiles {
     this.#track(finish().catch((error) => this.#retry(file.record, error)));
   }
 
+  /** For when the file system itself is short of what open files hold. */
+  rollOldest(): void {
+    this.#evict(MAX_BUSY_FILES);
+  }
+
   /** For a file that an earlier run has left. */
   recover(file: OpenFile): void {
     this.#track(this.#salvage(file).catch((error) => this.#retry(file, error)));

@@ -25,6 +25,9 @@ const CODES: ReadonlyMap<string, string> = new Map([
   ['MaxDirectoryItemsExceededException', 'EMLINK'],
 ]);
 
+/** Each open file reserves a whole block on its DataNodes, so too many of them leave no node with room. */
+const NO_NODE_HAS_ROOM = /could only be (replicated|written) to/;
+
 export const KERBEROS_REFUSAL = 'Millrace does not support Kerberos';
 
 /** An exception that the NameNode threw. */
@@ -41,7 +44,7 @@ export class RemoteError extends Error {
     const hint = exception === 'UnknownCryptoProtocolVersionException' ? ' (encryption zones are not supported)' : '';
     super(needsKerberos ? `the cluster requires Kerberos, and ${KERBEROS_REFUSAL}` : `${exception}: ${cause}${hint}`);
     this.exception = exception;
-    this.code = CODES.get(exception);
+    this.code = NO_NODE_HAS_ROOM.test(cause) ? 'EMFILE' : CODES.get(exception);
   }
 }
 

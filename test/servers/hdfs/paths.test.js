@@ -13,7 +13,7 @@ import {
   startWithHttp,
   withoutNumber,
 } from '../../hdfs/support.js';
-import { numbered, Site, until } from '../../support/agent.js';
+import { asText, numbered, Site, until } from '../../support/agent.js';
 import { Cluster, unpack } from './support.js';
 
 const cluster = new Cluster().forThisFile({
@@ -161,6 +161,21 @@ test('with more buckets than descriptors, old pipelines are closed', async (t) =
   const sizes = (await cluster.list('/many')).map(({ path, length }) => [path.split('/')[2], length]);
   assert.deepEqual(sizes.sort(), hosts.map((host) => [host, host.length + 1]).sort());
   assert.doesNotMatch(agent.log, /WARN|ERROR/);
+});
+
+test('old files are closed when the DataNode has no room to reserve another block', async (t) => {
+  const { bavail, bsize } = fs.statfsSync(cluster.dir);
+  const blockMiB = Math.floor((bavail * bsize) / 4.5 / 2 ** 20);
+  const sink = hdfsSink('/reserved/%{host}', {}, { 'hadoop.dfs.blocksize': `${blockMiB}m` });
+  const agent = await startWithHttp(new Site(t), sink, cluster.agentOptions);
+  const hosts = numbered(1, 7);
+  for (const [before, host] of hosts.entries()) {
+    await agent.send(oneEach('host', [host]));
+    await agent.untilDelivered(before + 1);
+  }
+  await agent.stop();
+  assert.match(agent.log, /could only be (replicated|written) to/);
+  assert.equal((await textsIn('/reserved')).join(''), asText(hosts));
 });
 
 test('a bare path goes through a mount table that `hadoop classpath` names in a jar', async (t) => {
