@@ -24,17 +24,17 @@ const syncData = promisify(fdatasync);
 export class LocalFile implements OutputFile {
   /** Open for reading too. */
   readonly fd: number;
+  readonly place: OutputPlace;
   /** What has been written through this object, synced or not. */
   bytes = 0;
   /** Once a sync has failed, so does every later one: the kernel would report success for bytes that it dropped. */
   readonly #syncs: Repeater | undefined;
-  readonly #place: OutputPlace;
   #settled: Promise<void> = Promise.resolve();
   #hasFailed = false;
 
   constructor(fd: number, path: string, synced: boolean) {
     this.fd = fd;
-    this.#place = new OutputPlace(fd, path);
+    this.place = new OutputPlace(fd, path);
     this.#syncs = synced ? new Repeater(() => syncData(fd)) : undefined;
   }
 
@@ -60,12 +60,12 @@ export class LocalFile implements OutputFile {
   }
 
   displacement(): Displacement | undefined {
-    return this.#place.displacement(this.bytes);
+    return this.place.displacement(this.bytes);
   }
 
   async abandon(length: number, ending: Uint8Array): Promise<void> {
     try {
-      this.#place.takeBack(this.bytes - length);
+      this.place.takeBack(this.bytes - length);
       if (fstatSync(this.fd).size === length) await this.write([ending]);
     } finally {
       await this.close();

@@ -8,14 +8,13 @@ import { codeOf, messageOf } from '../../errors.ts';
 import type { Batch } from '../../event/batch.ts';
 import type { Parcel } from '../../io/buckets/parcels.ts';
 import { type LocalFile, LocalFileSystem } from '../../io/fs/local.ts';
-import { type Displacement, OutputPlace } from '../../io/output-place.ts';
+import type { Displacement } from '../../io/output-place.ts';
 import { cursorAt, type FileCursor, identityOf } from './cursor.ts';
 
 interface Current {
   readonly path: string;
   readonly identity: string;
   readonly file: LocalFile;
-  readonly place: OutputPlace;
   readonly encoder: FileEncoder;
   /** What its events have in common, if the serializer keeps some apart. */
   readonly kind: string | undefined;
@@ -104,11 +103,11 @@ export class RollingFile {
   }
 
   async #encodeInto(current: Current, batches: readonly Batch[], take: Take): Promise<{ delivered: Promise<void> }> {
-    const { file, place, encoder } = current;
+    const { file, encoder } = current;
     const bytesBefore = file.bytes;
     const written = file.write(await encoder.encode(batches));
     const { bytes } = file;
-    const displacement = bytes > bytesBefore ? place.displacement(bytes) : undefined;
+    const displacement = bytes > bytesBefore ? file.displacement() : undefined;
     if (displacement) {
       // Closing the file reports its failure.
       written.catch(() => {});
@@ -124,10 +123,10 @@ export class RollingFile {
   }
 
   /** Ends a file that another program has interfered with, without what was written after `bytesBefore`. */
-  async #leave({ path, file, place }: Current, displacement: Displacement, bytesBefore: number): Promise<void> {
+  async #leave({ path, file }: Current, displacement: Displacement, bytesBefore: number): Promise<void> {
     const { durable, log } = this.#context;
     const news = `${path} was ${displacement} by another program`;
-    place.takeBack(file.bytes - bytesBefore);
+    file.place.takeBack(file.bytes - bytesBefore);
     // A failure brings a pause, in case no new file fares better.
     if (bytesBefore === 0) throw new Error(news);
     // Otherwise a power cut could bring these events back here, besides those in the next file.
@@ -142,8 +141,7 @@ export class RollingFile {
     const encoder = this.#serializer.startFile();
     const { path, file } = await this.#create();
     const identity = identityOf(file.fd);
-    const place = new OutputPlace(file.fd, path);
-    const current = { path, identity, file, place, encoder, kind, deliveredBytes: 0, settled: Promise.resolve() };
+    const current = { path, identity, file, encoder, kind, deliveredBytes: 0, settled: Promise.resolve() };
     this.#current = current;
     if (durable) await committed().then(() => saveCursor(cursorOf(current)));
     return current;
@@ -178,8 +176,8 @@ export class RollingFile {
   }
 
   /** Not another file that has taken its name. */
-  async #discardIfEmpty({ path, place, deliveredBytes }: Current): Promise<void> {
-    if (deliveredBytes === 0 && !place.displacement(0)) await this.#fs.discard(path);
+  async #discardIfEmpty({ path, file, deliveredBytes }: Current): Promise<void> {
+    if (deliveredBytes === 0 && !file.place.displacement(0)) await this.#fs.discard(path);
   }
 
   /** Cuts off what a failure left, since those events will come again. */
