@@ -104,6 +104,23 @@ describe('a path that events make', { concurrency: 2 }, () => {
     assert.deepEqual([site.lines(), site.deadLetters()], [['a'], []]);
   });
 
+  test('gives dead letters where the agent may not write, although it may beside it', async (t) => {
+    const site = new Site(t);
+    fs.mkdirSync(site.path('out/web'));
+    fs.mkdirSync(site.path('out/private'), 0o555);
+    const wrapper = process.getuid() === 0 ? ['setpriv', '--bounding-set=-dac_override', '--inh-caps=-all'] : [];
+    const agent = await startWithHttp(site, localSink(site, '%{host}'), { wrapper, env: FAST_CLOCK });
+    await agent.send(oneEach('host', ['private']));
+    await agent.untilDelivered(1);
+    fs.chmodSync(site.path('out'), 0o555);
+    await agent.send(oneEach('host', ['new', 'web']));
+    await agent.untilDelivered(3).finally(() => fs.chmodSync(site.path('out'), 0o755));
+    await agent.stop();
+    assert.deepEqual(filesIn(site), [['web/FlumeData.N', 'web\n']]);
+    const [first, second] = site.deadLetters().map(({ reason }) => reason);
+    assert.match(`${first}\n${second}`, /may not write in .*private\n.*others can be written.*EACCES/);
+  });
+
   test('gives dead letters where an S3 store refuses the key', async (t) => {
     const [site, bucket] = [new Site(t), await new FakeBucket().serve(t)];
     bucket.objects.set('out/_SUCCESS', { body: '', claim: '' });
