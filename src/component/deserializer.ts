@@ -31,6 +31,10 @@ export interface FileDecoder {
    * file is `complete`, more may be appended. Throws if the file is bad, which sets it aside.
    */
   read(offset: number, complete: boolean): Chunk | undefined | Promise<Chunk | undefined>;
+  /** True if offsets count the bytes inside an archive, and not those of the file. */
+  readonly isUnpacked?: boolean;
+  /** Called before the file is closed. */
+  close?(): void;
 }
 
 export interface Deserializer {

@@ -1,14 +1,13 @@
-import { appendFileSync, closeSync, existsSync, fdatasync, openSync, readFileSync } from 'node:fs';
+import { appendFileSync, closeSync, existsSync, fdatasync, openSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { promisify } from 'node:util';
 import { isOutOfSpace, makeDirectorySynced, replaceFile } from '../../native-free/durable-files.ts';
-import { unknownFormat } from '../../native-free/unknown-format.ts';
 import type { Progress, SourceContext, SourceCursor } from '../component/source.ts';
 import { messageOf } from '../errors.ts';
 import { EMPTY_BATCH } from '../event/batch.ts';
 import type { Packable } from '../event/pack.ts';
+import { changeLine, headerLine, readJournal } from './journal-file.ts';
 
-const JOURNAL_VERSION = 1;
 const COMPACT_AFTER_BYTES = 1 << 20;
 
 /** The epoch ties a cursor in a channel to this journal; the sequence tells whether the journal has it already. */
@@ -23,32 +22,7 @@ function newEpoch(): string {
   return Date.now().toString(36) + Math.random().toString(36).slice(2, 8);
 }
 
-/** A line that a crash has torn ends the journal. */
-export function* parseLines(text: string): Generator<unknown> {
-  for (const line of text.split('\n')) {
-    try {
-      yield JSON.parse(line);
-    } catch {
-      return;
-    }
-  }
-}
-
-export function readJournal<Mark>(path: string): { epoch: string; sequence: number; marks: Map<string, Mark> } {
-  const [header, ...appends] = parseLines(readFileSync(path, 'utf8')) as Iterable<never>;
-  const { version, epoch } = (header ?? {}) as { version?: number; epoch: string };
-  if (version === undefined) throw new Error(`${path} is damaged; remove it to start without it`);
-  if (version !== JOURNAL_VERSION) throw unknownFormat(path, version);
-  const journal = { epoch, sequence: 0, marks: new Map<string, Mark>() };
-  for (const [sequence, changes] of appends as [number, [string, Mark | null][]][]) {
-    journal.sequence = sequence;
-    for (const [key, mark] of changes) {
-      if (mark === null) journal.marks.delete(key);
-      else journal.marks.set(key, mark);
-    }
-  }
-  return journal;
-}
+export const epochOf = (cursor: Packable): string => (cursor as Stamped<unknown>)[0];
 
 /**
  * How far a file source has safely got in each of its files. A mark is appended as soon as its events are safe, so a
@@ -58,6 +32,8 @@ export class CursorJournal<Mark extends Packable> {
   readonly marks = new Map<string, Mark>();
   /** Grows with each `set`. */
   revision = 0;
+  /** The file was damaged, so marks may be missing or out of date. */
+  readonly isDamaged: boolean;
   readonly #path: string;
   readonly #context: SourceContext;
   #epoch: string = newEpoch();
@@ -69,14 +45,18 @@ export class CursorJournal<Mark extends Packable> {
   #bytesUntilCompaction = 0;
   #isClosed = false;
 
-  constructor(path: string, context: SourceContext) {
+  /** `isSound` tells a mark from what damage has made of one. */
+  constructor(path: string, context: SourceContext, isSound: (mark: unknown, key: string) => boolean) {
     this.#path = path;
     this.#context = context;
-    if (existsSync(path)) {
-      const { epoch, sequence, marks } = readJournal<Mark>(path);
-      this.#epoch = this.#storedEpoch = epoch;
-      this.#safe = sequence;
-      for (const [key, mark] of marks) this.marks.set(key, mark);
+    const stored = existsSync(path) ? readJournal<Mark>(path, isSound) : undefined;
+    this.isDamaged = stored?.isDamaged ?? false;
+    if (stored) {
+      // Epochs begin with their time, so the greatest is the one that a lost header had.
+      const epoch = stored.epoch ?? [...context.cursors.values()].map(epochOf).sort().at(-1);
+      this.#epoch = this.#storedEpoch = epoch ?? this.#epoch;
+      this.#safe = stored.sequence;
+      for (const [key, mark] of stored.marks) this.marks.set(key, mark);
     }
     const journaled = this.#safe;
     for (const [key, value] of context.cursors) {
@@ -183,7 +163,7 @@ export class CursorJournal<Mark extends Packable> {
     const budget = this.#bytesUntilCompaction;
     if (budget <= 0) this.#compact();
     else if (changes.length > 0) {
-      const line = `${JSON.stringify([this.#safe, changes])}\n`;
+      const line = changeLine(this.#safe, changes);
       // A failed append may leave half a line, so it is followed by a compaction.
       this.#bytesUntilCompaction = 0;
       appendFileSync(this.#fd as number, line);
@@ -192,8 +172,7 @@ export class CursorJournal<Mark extends Packable> {
   }
 
   #compact(): void {
-    const header = JSON.stringify({ version: JOURNAL_VERSION, epoch: this.#epoch });
-    const text = `${header}\n${JSON.stringify([this.#safe, [...this.marks]])}\n`;
+    const text = headerLine(this.#epoch) + changeLine(this.#safe, [...this.marks]);
     replaceFile(this.#path, text);
     const previous = this.#fd;
     this.#fd = openSync(this.#path, 'a');

@@ -1,6 +1,7 @@
 import { read } from 'node:fs';
 import { readAt } from '../../native-free/read-at.ts';
 import { MAX_LINE_BYTES } from '../event/lines.ts';
+import type { Unpacker } from './archives.ts';
 
 /** Each batch has a fixed cost: with half of this, tail and durable take a tenth longer. */
 const WINDOW_BYTES = 2 << 20;
@@ -12,9 +13,16 @@ const OVERLAP_BYTES = 32 << 10;
 /** One pass over one open file. */
 export interface FileHandle {
   readonly fd: number;
+  /** For an archive, whose positions count the bytes of its content. */
+  readonly unpacker?: Unpacker;
 }
 
 export type WindowParser<T> = (bytes: Buffer, atEnd: boolean, isLargest: boolean) => T | undefined;
+
+/** Fills `buffer`, unless the content ends first, and returns the part that was filled. */
+export function contentAt({ fd, unpacker }: FileHandle, buffer: Buffer, position: number): Buffer | Promise<Buffer> {
+  return unpacker ? unpacker.readAt(buffer, position) : readAt(fd, buffer, position);
+}
 
 /**
  * Reads files through reused buffers. While there is a backlog, libuv's pool reads the next window as this thread works
@@ -32,18 +40,18 @@ export class FileWindow {
    */
   async read<T>(file: FileHandle, position: number, parse: WindowParser<T>): Promise<T | undefined> {
     const early = await this.#takeAhead(file, position);
-    const bytes = early ?? readAt(file.fd, this.#current, position);
+    const bytes = early ?? (await contentAt(file, this.#current, position));
     const atEnd = !early && bytes.length < WINDOW_BYTES;
     if (atEnd) this.#large = undefined;
-    else this.#readAhead(file, position + bytes.length - OVERLAP_BYTES);
+    else if (!file.unpacker) this.#readAhead(file, position + bytes.length - OVERLAP_BYTES);
     const result = parse(bytes, atEnd, false);
     return result !== undefined || atEnd ? result : this.#readLarge(file, position, parse);
   }
 
-  #readLarge<T>({ fd }: FileHandle, position: number, parse: WindowParser<T>): T | undefined {
+  async #readLarge<T>(file: FileHandle, position: number, parse: WindowParser<T>): Promise<T | undefined> {
     this.#large ??= Buffer.allocUnsafeSlow(LARGEST_BYTES);
     for (let size = WINDOW_BYTES * 4; ; size = LARGEST_BYTES) {
-      const bytes = readAt(fd, this.#large.subarray(0, size), position);
+      const bytes = await contentAt(file, this.#large.subarray(0, size), position);
       const result = parse(bytes, bytes.length < size, size === LARGEST_BYTES);
       if (result !== undefined || bytes.length < size || size === LARGEST_BYTES) return result;
     }

@@ -2,8 +2,9 @@
 import { pipeline } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { NO_BYTES } from '../../native-free/bytes.ts';
-import { byteOrderMarkOf, isGzip, isPartOfMark } from '../../native-free/marks.ts';
+import { isGzip, isPartOfMark } from '../../native-free/marks.ts';
 import { UTF_8 } from '../config/charset.ts';
+import { encodingOf } from './text-decoding.ts';
 import { transcodersFrom } from './transcoder.ts';
 
 /** The input is divided where enough has come to tell its mark. */
@@ -28,8 +29,7 @@ export async function* textOf(input: AsyncIterable<Buffer>, charset: string = UT
   let { opening, rest } = await opened(input);
   // A failure of the pipeline reaches whoever reads its last stream.
   if (isGzip(opening)) ({ opening, rest } = await opened(pipeline(joined(opening, rest), createGunzip(), () => {})));
-  const mark = byteOrderMarkOf(opening);
-  // Without a mark, Java takes UTF-16 and UTF-32 for big-endian.
-  const transcode = (await transcodersFrom(mark?.charset ?? charset.replace(/^utf-?(16|32)$/i, 'UTF-$1BE')))();
-  for await (const chunk of joined(opening.subarray(mark?.bytes.length), rest)) yield transcode(chunk);
+  const encoding = encodingOf(opening, charset);
+  const transcode = (await transcodersFrom(encoding.charset ?? charset))();
+  for await (const chunk of joined(opening.subarray(encoding.markBytes), rest)) yield transcode(chunk);
 }

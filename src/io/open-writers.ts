@@ -26,6 +26,10 @@ export class OpenWriters {
     this.#directory = directory;
   }
 
+  get msUntilNextLook(): number {
+    return this.#nextScanAt - Date.now();
+  }
+
   /** False once a look at or after the time `since` has found no writer. */
   mayBeWriting(realPath: string, since: number): boolean {
     const isCleared = (): boolean => this.#scannedAt >= since && !this.#paths.has(realPath);

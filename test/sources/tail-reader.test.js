@@ -1,8 +1,10 @@
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import { test } from 'node:test';
+import { NO_HEAD } from '#src/io/fingerprint.js';
+import { factsOfOpen } from '#src/sources/taildir/found-file.js';
+import { Generation } from '#src/sources/taildir/generation.js';
 import { TailReader } from '#src/sources/taildir/reader.js';
-import { startMark, TailedFile, verify } from '#src/sources/taildir/tailed-file.js';
 import { Site } from '../support/agent.js';
 
 // Otherwise its mark would have one life's head and the next one's position, and pass for a place in the copy.
@@ -11,8 +13,9 @@ test('a file that is truncated between the look at its head and its first read c
   const path = site.write('in/app.log', 'one\n');
   const fd = fs.openSync(path);
   t.after(() => fs.closeSync(fd));
-  const file = new TailedFile('key', verify(fd, startMark(fs.fstatSync(fd, { bigint: true }), path)));
-  const read = () => new TailReader().read(file, { fd }, 'open');
+  const generation = new Generation('key', { file: path, pos: 0, head: NO_HEAD, tail: 0 });
+  assert.ok(generation.refresh(fd, factsOfOpen(fd)));
+  const read = () => new TailReader().read(generation, { fd }, 'open');
   site.append('in/app.log', 'two\n');
   assert.equal(String((await read()).batch.lines()), 'one\ntwo\n');
   site.write('in/app.log', 'three\n');

@@ -4,26 +4,7 @@ import { describe, test } from 'node:test';
 import { withFaults } from '../channels/support.js';
 import { MONITORED, monitoringUrl } from '../observe/stage.js';
 import { asText, numbered, oneFlow, Site, sleep, under, until } from '../support/agent.js';
-
-const flow = (site, pattern, source = {}, sink = {}) =>
-  oneFlow(site.taildir(pattern, source), { type: 'memory', capacity: 1000 }, site.fileRoll(sink));
-
-/** Waits for the lines, stops the agent and requires that nothing else came. */
-async function expectExactly(site, agent, expected, { sorted = false } = {}) {
-  await site.awaitLines(expected.length);
-  const counters = await agent.stop();
-  assert.deepEqual(sorted ? site.lines().sort() : site.lines(), sorted ? expected.toSorted() : expected);
-  return counters;
-}
-
-/** Ships what is there, makes `change` with the agent running or stopped, and returns the agent that then runs. */
-async function changeAfter(site, config, shipped, isStopped, change) {
-  const agent = await site.start(config);
-  await site.awaitLines(shipped);
-  if (isStopped) await agent.stop();
-  change();
-  return isStopped ? site.start(config) : agent;
-}
+import { changeAfter, expectExactly, flow } from './support.js';
 
 /** Ships `line` from a.tmp, and returns the agent once it knows that file as a.log. The line `seen` comes meanwhile. */
 async function shipAndRename(site, line) {
@@ -407,14 +388,6 @@ describe('taildir', { concurrency: 6 }, () => {
     await expectExactly(site, await site.start(flow(site)), ['two', 'wo']);
     fs.rmSync(site.path('position.json'));
     await expectExactly(site, await site.start(flow(site)), ['two', 'wo', 'one', 'two']);
-  });
-
-  test('a damaged position file stops the agent and names itself', async (t) => {
-    const site = new Site(t);
-    site.write('position.json', '[{"inode":1,"po');
-    const agent = site.launch(flow(site));
-    assert.equal(await agent.exited, 1);
-    assert.match(agent.log, /position\.json is not a position file/);
   });
 });
 

@@ -14,7 +14,7 @@ function replaceIn(path, text, replacement) {
   return path;
 }
 
-const raiseVersion = (path) => replaceIn(path, '"version":1', '"version":2');
+const raiseVersion = (path, later = 2) => replaceIn(path, '"version":1', `"version":${later}`);
 
 /** Changes both slots of a ledger or checkpoint, and keeps their checksums right. */
 function editSlots(path, edit) {
@@ -30,7 +30,7 @@ function editSlots(path, edit) {
 
 const raiseSlots = (path) => editSlots(path, (slot) => slot.writeUInt32LE(2, 4));
 
-/** The archive to start from, and a change that returns the file that must stay as it is. */
+/** The archive to start from, and a change that returns the file that must stay as it is. Then the format, unless 2. */
 const CASES = {
   'a segment': [
     'file-stopped',
@@ -43,7 +43,7 @@ const CASES = {
   'a ledger': ['file-stopped', (site) => raiseSlots(site.path('data/millrace.ledger'))],
   'a checkpoint': ['file-stopped', (site) => raiseSlots(site.path('checkpoint/millrace.checkpoint'))],
   'the marker of a cut-over': ['cut-over', (site) => raiseVersion(site.path('data/millrace.cut-over'))],
-  'a journal of positions': ['taildir-killed', (site) => raiseVersion(site.path('position.json.journal'))],
+  'a journal of positions': ['taildir-killed', (site) => raiseVersion(site.path('position.json.journal'), 3), 3],
   "file_roll's cursor": [
     'file-killed',
     (site) => {
@@ -60,13 +60,13 @@ function unpacked(t, name) {
 }
 
 describe('a later format is refused in', { concurrency: 2 }, () => {
-  for (const [title, [archive, change]] of Object.entries(CASES)) {
+  for (const [title, [archive, change, format = 2]] of Object.entries(CASES)) {
     it(title, async (t) => {
       const site = unpacked(t, archive);
       const path = change(site);
       const before = fs.readFileSync(path);
       const agent = site.launch(oneFlow(site.taildir(), fileChannel(site), site.fileRoll()));
-      await agent.logs(/has format 2, which this release cannot read/);
+      await agent.logs(new RegExp(`has format ${format}, which this release cannot read`));
       assert.equal(await agent.exited, 1);
       assert.deepEqual(fs.readFileSync(path), before);
     });

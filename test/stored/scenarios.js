@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import { fileURLToPath } from 'node:url';
-import { gunzipSync } from 'node:zlib';
+import { gunzipSync, gzipSync } from 'node:zlib';
 import { fileChannel, withFaults } from '../channels/support.js';
 import { hdfsSink, NO_CLUSTER } from '../hdfs/support.js';
 import { asText, flumeNg, numbered, oneFlow, sleep, until } from '../support/agent.js';
@@ -23,6 +23,8 @@ const kill = (agent) => agent.kill();
 /** The position file is written only at the start and the stop, so after a kill it is out of date. */
 const taildir = (site) => site.taildir('.*', { writePosInterval: 3_600_000 });
 const addLines = (site, from, to) => site.append('in/a.log', asText(numbered(from, to)));
+
+const rotatingFlow = (site) => oneFlow(site.taildir('a[.]log'), MEMORY, site.fileRoll());
 
 /** Runs until `line` has arrived, and returns all that has. */
 async function runUntil(site, config, line) {
@@ -205,6 +207,23 @@ export const SCENARIOS = {
   'spillable-killed': postedEvents(spillable, kill),
   'taildir-stopped': positions(taildir, stop),
   'taildir-killed': positions(taildir, kill),
+  'taildir-rotated': {
+    async record(site) {
+      site.write('in/a.log.2.gz', gzipSync('older than the agent\n'));
+      site.write('in/a.log.1', 'older than the agent too\n');
+      addLines(site, 1, 20);
+      await runUntil(site, rotatingFlow(site), 'line 20');
+    },
+    // Two compressed rotations come between the stop of one release and the start of the next.
+    async open(site) {
+      site.rename('in/a.log.2.gz', 'in/a.log.4.gz');
+      site.rename('in/a.log.1', 'in/a.log.3');
+      site.write('in/a.log.2.gz', gzipSync(asText(numbered(1, 23))));
+      site.write('in/a.log.1.gz', gzipSync(asText(numbered(24, 27))));
+      site.write('in/a.log', asText(numbered(28, 30)));
+      assert.deepEqual(await runUntil(site, rotatingFlow(site), 'line 30'), numbered(1, 30));
+    },
+  },
   'spooldir-killed': positions((site) => site.spooldir(), kill),
   'kafka-file-killed': kafkaBookmark(fileChannel),
   'kafka-jdbc-killed': kafkaBookmark(jdbcChannel),

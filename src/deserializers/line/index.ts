@@ -1,12 +1,12 @@
-import { LINE_FEED } from '../../../native-free/bytes.ts';
-import { type Chunk, defineDeserializer } from '../../component/deserializer.ts';
+import { type Chunk, defineDeserializer, type InputFile } from '../../component/deserializer.ts';
 import { type Charset, charsetSetting, loadCharset, UTF_8 } from '../../config/charset.ts';
 import { setting } from '../../config/settings.ts';
 import type { Batch } from '../../event/batch.ts';
 import { BatchBuilder } from '../../event/builder.ts';
-import { bomLength, LineSplitter, MAX_LINE_BYTES, SPLIT_COUNTER } from '../../event/lines.ts';
+import { LineSplitter, type Lines, SPLIT_COUNTER } from '../../event/lines.ts';
 import { FileWindow } from '../../io/file-window.ts';
-import { TextDecoding } from './text-decoding.ts';
+import { hasLoneReturn, LONE_RETURNS } from '../../io/text-decoding.ts';
+import { TextFile } from './text-file.ts';
 
 /** Cuts lines after `maxChars` characters. Returns `batch` itself if none is that long. */
 function limitLength(batch: Batch, maxChars: number, builder: BatchBuilder, onSplit: () => void): Batch {
@@ -37,7 +37,7 @@ function reencode(batch: Batch, charset: Charset, builder: BatchBuilder): Batch 
 export default defineDeserializer({
   type: 'LINE',
   aliases: ['org.apache.flume.serialization.LineDeserializer$Builder'],
-  summary: 'Makes an event of each line. Only a line feed ends one; a carriage return stays.',
+  summary: 'Makes an event of each line, also of a gzip file. Only a line feed ends one; a carriage return stays.',
   settings: {
     maxLineLength: setting.int('maxLineLength', {
       optional: true,
@@ -46,7 +46,7 @@ export default defineDeserializer({
     }),
     outputCharset: charsetSetting('outputCharset', { default: 'UTF-8', doc: 'The encoding of the events.' }),
   },
-  async create({ maxLineLength, outputCharset }, { meter, log }) {
+  async create({ maxLineLength, outputCharset }, { meter, log, stopping }) {
     const window = new FileWindow();
     const splitter = new LineSplitter();
     const [limited, reencoded] = [new BatchBuilder(), new BatchBuilder()];
@@ -57,51 +57,40 @@ export default defineDeserializer({
       log.sparingly('warn', 'split', 'A line is longer than the limit and is split.');
     };
 
-    const plainLines = (bytes: Buffer, offset: number, isLast: boolean): Chunk | undefined => {
-      const lines = splitter.next(bytes, offset === 0 ? bomLength(bytes) : 0, isLast);
-      if (!lines) return undefined;
-      if (lines.isPiece) onSplit();
-      const offsetAfter = (count: number): number => offset + lines.endOf(count);
-      return { batch: lines.batch, end: offsetAfter(lines.batch.count), offsetAfter };
-    };
-
-    const decodedLines = (
-      decoding: TextDecoding,
-      bytes: Buffer,
-      offset: number,
-      isLast: boolean,
-    ): Chunk | undefined => {
-      let end = decoding.endOfLines(bytes) || (isLast ? bytes.length : 0);
-      if (end === 0 && bytes.length > MAX_LINE_BYTES) {
-        end = decoding.endOfCharacters(bytes, MAX_LINE_BYTES);
-        onSplit();
-      }
-      if (end === 0) return undefined;
-      const [text, length] = decoding.decode(bytes.subarray(0, end), offset);
-      const start = offset === 0 ? bomLength(text) : 0;
-      const ended =
-        text.length === start || text.at(-1) === LINE_FEED ? text : Buffer.concat([text, Buffer.of(LINE_FEED)]);
-      return { batch: splitter.complete(ended, start), end: offset + length };
-    };
-
     const reshape = (chunk: Chunk): Chunk => {
       const batch = maxLineLength ? limitLength(chunk.batch, maxLineLength, limited, onSplit) : chunk.batch;
       const reshaped = batch.count === chunk.batch.count ? chunk : { end: chunk.end };
       return { ...reshaped, batch: output ? reencode(batch, output, reencoded) : batch };
     };
 
+    const chunkOf = ({ path }: InputFile, lines: Lines, offset: number, isLast: boolean): Chunk => {
+      if (lines.isPiece) onSplit();
+      if ((isLast || lines.isPiece) && lines.batch.count === 1 && hasLoneReturn(lines.batch.body(0)))
+        log.sparingly('warn', 'returns', `${path} ${LONE_RETURNS}. They become one event.`);
+      const offsetAfter = (count: number): number => offset + lines.endOf(count);
+      return reshape({ batch: lines.batch, end: offsetAfter(lines.batch.count), offsetAfter });
+    };
+
     return {
-      async open(file) {
-        const decoding = await TextDecoding.of(file);
+      open(file) {
+        const text = new TextFile(file, stopping);
         return {
-          async read(offset, complete) {
-            const chunk = await window.read(file, offset, (bytes, atEnd) =>
-              decoding
-                ? decodedLines(decoding, bytes, offset, complete && atEnd)
-                : plainLines(bytes, offset, complete && atEnd),
-            );
-            return chunk && reshape(chunk);
+          get isUnpacked() {
+            return text.isArchive;
           },
+          async read(offset, complete) {
+            const form = await text.form(complete);
+            if (!form) return undefined;
+            const start = offset === 0 ? form.markBytes : 0;
+            return window.read(form.handle, offset, (bytes, atEnd) => {
+              const isLast = complete && atEnd;
+              const lines = form.decoding
+                ? form.decoding.next(splitter, bytes, start, isLast, offset)
+                : splitter.next(bytes, start, isLast);
+              return lines && chunkOf(file, lines, offset, isLast);
+            });
+          },
+          close: () => text.close(),
         };
       },
     };

@@ -6,9 +6,7 @@ import { defineSource } from '../../component/source.ts';
 import { charsetSetting } from '../../config/charset.ts';
 import { setting } from '../../config/settings.ts';
 import { readBatchSizeSetting } from '../../config/source-settings.ts';
-import { CursorJournal } from '../../io/cursor-journal.ts';
-import { flumePositions, journalPath, otherNamesPositions } from './inherited.ts';
-import type { Mark } from './spooled-file.ts';
+import { DEFAULT_TRACKER_DIR, openJournal, workOf } from './journal.ts';
 import { Spooler } from './spooler.ts';
 
 export default defineSource({
@@ -27,7 +25,7 @@ export default defineSource({
       doc: 'Whether it is renamed, or left as it is and noted by name in `trackerDir`.',
     }),
     trackerDir: setting.string('trackerDir', {
-      default: '.flumespool',
+      default: DEFAULT_TRACKER_DIR,
       doc: 'Holds positions; relative to `spoolDir`.',
     }),
     include: setting.regex('includePattern', { default: '^.*$', whole: true, doc: 'The names to read.' }),
@@ -53,7 +51,7 @@ export default defineSource({
     basenameHeaderKey: setting.string('basenameHeaderKey', { default: 'basename', doc: "That header's name." }),
     charset: charsetSetting('inputCharset', {
       optional: true,
-      doc: 'The encoding of text files. With neither this nor `decodeErrorPolicy`, bytes pass unchanged.',
+      doc: 'The encoding of text files that have no byte order mark. With neither this nor `decodeErrorPolicy`, their bytes pass unchanged.',
     }),
     onDecodeError: setting.choice('decodeErrorPolicy', ['FAIL', 'REPLACE', 'IGNORE'], {
       optional: true,
@@ -74,28 +72,24 @@ export default defineSource({
   check({ directory }, scope) {
     if (!existsSync(directory)) scope.warn('spoolDir', `is ${directory}, which does not exist on this machine.`);
   },
-  positionOf: ({ directory, include, ignore, trackingPolicy, trackerDir }) =>
-    `${directory} ${include} ${ignore} ${trackingPolicy === 'rename' ? '' : resolve(directory, trackerDir)}`,
+  positionOf: workOf,
   async create(settings, context) {
     const { directory, deserializer: spec, oldMaxLineLength } = settings;
     if (!existsSync(directory)) throw new Error(`its spoolDir, ${directory}, does not exist`);
-    const trackerDir = resolve(directory, settings.trackerDir);
-    const ownJournal = journalPath(trackerDir, context.launch.agentName, context.name);
-    const journal = new CursorJournal<Mark>(ownJournal, context);
-    // Where files stay in place, another source may be reading them for a destination of its own.
-    const journaled = settings.trackingPolicy === 'rename' ? otherNamesPositions(trackerDir, ownJournal) : [];
-    for (const [path, mark] of [...(await flumePositions(trackerDir)), ...journaled])
-      if (mark.offset > (journal.marks.get(path)?.offset ?? 0)) journal.marks.set(path, mark);
-    journal.open();
-
     const maxLineLength = spec.settings.maxLineLength ?? oldMaxLineLength;
     const deserializer = await context.create<Deserializer>({ ...spec, settings: { ...spec.settings, maxLineLength } });
-    const spooler = new Spooler({ ...settings, trackerDir }, deserializer, journal, context);
+    const resolved = { ...settings, trackerDir: resolve(directory, settings.trackerDir) };
+    const { journal, release } = await openJournal(resolved, context);
+    const spooler = new Spooler(resolved, deserializer, journal, context);
     return {
       run: () => spooler.run(),
       close() {
-        spooler.close();
-        journal.close();
+        try {
+          spooler.close();
+          journal.close();
+        } finally {
+          release();
+        }
       },
     };
   },

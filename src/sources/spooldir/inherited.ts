@@ -2,24 +2,21 @@
 import { closeSync, existsSync, openSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { ByteReader } from '../../../native-free/byte-reader.ts';
-import { readJournal } from '../../io/cursor-journal.ts';
-import { type Mark, markAt } from './spooled-file.ts';
+import { messageOf } from '../../errors.ts';
+import { readJournal } from '../../io/journal-file.ts';
+import type { Log } from '../../observe/log.ts';
+import { isMark, type Mark, markAt } from './spooled-file.ts';
 
 type Position = [path: string, mark: Mark];
 
 const JOURNAL_NAME = /^\.millrace-.*\.journal$/;
-
-/** Sources that share a directory each have their own. */
-export function journalPath(trackerDir: string, agent: string, source: string): string {
-  return join(trackerDir, `.millrace-${agent}-${source}.journal`);
-}
 
 /** Nobody keeps those records up to date, so they count only for a file that has not been touched since. */
 function isOlder(path: string, record: string): boolean {
   return existsSync(path) && statSync(path).ctimeMs <= statSync(record).mtimeMs;
 }
 
-export async function flumePositions(trackerDir: string): Promise<Position[]> {
+export async function flumePositions(trackerDir: string, log: Log): Promise<Position[]> {
   const metaPath = join(trackerDir, '.flumespool-main.meta');
   if (!existsSync(metaPath) || statSync(metaPath).size === 0) return [];
   const { ContainerReader } = await import('../../protocols/avro-container-reader.ts');
@@ -32,6 +29,9 @@ export async function flumePositions(trackerDir: string): Promise<Position[]> {
     }
     const path = container.metadata.get('file')?.toString() ?? '';
     return isOlder(path, metaPath) ? [[path, markAt(offset, statSync(path).ino)]] : [];
+  } catch (error) {
+    log.warn(`${metaPath} is damaged, so the file that Flume was reading is read from its start: ${messageOf(error)}`);
+    return [];
   } finally {
     closeSync(fd);
   }
@@ -39,7 +39,7 @@ export async function flumePositions(trackerDir: string): Promise<Position[]> {
 
 function journaledPositions(journal: string): Position[] {
   try {
-    return [...readJournal<Mark>(journal).marks].filter(([path]) => isOlder(path, journal));
+    return [...readJournal<Mark>(journal, isMark).marks].filter(([path]) => isOlder(path, journal));
   } catch {
     // Another's journal that cannot be read must not stop this source. Doing without only repeats events.
     return [];

@@ -1,8 +1,20 @@
-import { existsSync, readdirSync, renameSync, type Stats, statSync, unlinkSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  type Stats,
+  statSync,
+  unlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { makeDirectorySynced } from '../../../native-free/durable-files.ts';
 import { messageOf } from '../../errors.ts';
 import type { Log } from '../../observe/log.ts';
+import { isMark, type Mark } from './spooled-file.ts';
+
+const MARKER_VERSION = 1;
 
 export interface SpoolSettings {
   readonly directory: string;
@@ -20,6 +32,18 @@ export interface SpoolSettings {
 export interface Candidate {
   readonly path: string;
   readonly stats: Stats;
+  /** Where it was completed under `tracker_dir`, if it has changed since. */
+  readonly completedAt?: Mark;
+}
+
+/** Undefined for a marker that is empty, as Flume's are, or damaged. */
+function markIn(marker: string): Mark | undefined {
+  try {
+    const { version, mark } = JSON.parse(marker);
+    return version === MARKER_VERSION && isMark(mark) ? mark : undefined;
+  } catch {
+    return undefined;
+  }
 }
 
 /** The directory: which files wait in it, and how one is marked as done. */
@@ -57,13 +81,14 @@ export class Spool {
   }
 
   /** Returns the directory that must be synced for this to outlast a power cut. */
-  complete(path: string): string {
+  complete(path: string, mark?: Mark): string {
     const { deletePolicy, trackingPolicy, suffix } = this.#settings;
     if (deletePolicy === 'immediate') unlinkSync(path);
     else if (trackingPolicy === 'tracker_dir') {
       const marker = this.#markerOf(path);
       makeDirectorySynced(dirname(marker));
-      writeFileSync(marker, '');
+      // Flume only looks whether the marker exists.
+      writeFileSync(marker, JSON.stringify({ version: MARKER_VERSION, mark }));
       return dirname(marker);
     } else {
       let target = path + suffix;
@@ -82,6 +107,7 @@ export class Spool {
 
   #collect(directory: string, candidates: Candidate[]): void {
     const { suffix, include, ignore, recursive, trackingPolicy, trackerDir } = this.#settings;
+    const isTracked = trackingPolicy === 'tracker_dir';
     try {
       const entries = readdirSync(directory, { withFileTypes: true });
       this.directories.add(directory);
@@ -91,15 +117,31 @@ export class Spool {
         const path = join(directory, name);
         if (entry.isDirectory()) {
           if (recursive && path !== trackerDir) this.#collect(path, candidates);
-        } else if (include.test(name) && !(trackingPolicy === 'tracker_dir' && existsSync(this.#markerOf(path)))) {
+        } else if (include.test(name)) {
           const stats = this.#stat(path);
-          if (stats?.isFile()) candidates.push({ path, stats });
+          const candidate = stats?.isFile() && (isTracked ? this.#unlessDone(path, stats) : { path, stats });
+          if (candidate) candidates.push(candidate);
         }
       }
     } catch (error) {
       this.#unseen.push(directory);
       this.#log.sparingly('error', directory, `${directory} cannot be listed: ${messageOf(error)}`);
     }
+  }
+
+  /** A file that has changed since it was noted as done may have more lines, or be another under the same name. */
+  #unlessDone(path: string, stats: Stats): Candidate | undefined {
+    const marker = statSync(this.#markerOf(path), { throwIfNoEntry: false });
+    if (!marker) return { path, stats };
+    if (stats.ctimeMs < marker.mtimeMs) return undefined;
+    const mark = markIn(readFileSync(this.#markerOf(path), 'utf8'));
+    if (mark?.finishedAt === stats.mtimeMs && mark.inode === stats.ino) return undefined;
+    if (mark) return { path, stats, completedAt: { ...mark, inode: stats.ino, finishedAt: undefined } };
+    if (stats.mtimeMs > marker.mtimeMs) {
+      const advice = `Remove ${this.#markerOf(path)} to read it from its start.`;
+      this.#log.sparingly('warn', path, `${path} has changed since Flume or release 0.2.0 read it. ${advice}`);
+    }
+    return undefined;
   }
 
   #stat(path: string): Stats | undefined {

@@ -9,6 +9,8 @@ export type Mark = {
   readonly head: Head;
   /** Null in a position taken over from Flume. */
   readonly tail: number | null;
+  /** The size of the file, if `offset` counts the bytes inside an archive. */
+  readonly packedSize?: number;
   /** The file's modification time, once it has been read to its end. */
   readonly finishedAt?: number;
 };
@@ -17,15 +19,24 @@ export function markAt(offset: number, inode: number): Mark {
   return { offset, skip: 0, inode, head: NO_HEAD, tail: null };
 }
 
+export function isMark(value: unknown): value is Mark {
+  const { offset, skip, inode, head, tail } = value as Partial<Mark>;
+  return [offset, skip, inode, tail ?? 0].every((number) => typeof number === 'number') && Array.isArray(head);
+}
+
+/** `mark` with the checksum of the bytes before its offset or, for an archive, of the file's last bytes. */
+export function withTail(mark: Mark, fd: number): Mark {
+  return { ...mark, tail: tailAt(fd, mark.packedSize ?? mark.offset) ?? null };
+}
+
 /** Where to go on in an open file: at `mark` if this is the file that it was made for, else at the start. */
-export function resume(mark: Mark | undefined, fd: number, stats: Stats): Mark {
+export function resume(mark: Mark | undefined, fd: number, stats: Stats, isUnpacked: boolean): Mark {
   const head = mark && extendHead(fd, mark.head);
-  const tail = mark && tailAt(fd, mark.offset);
+  const tail = mark ? withTail(mark, fd).tail : null;
   // A deleted file's inode often goes to the next one, which may even have the same name and start alike.
   const isSuccessor = mark?.finishedAt !== undefined && mark.finishedAt !== stats.mtimeMs;
-  if (head && mark.inode === stats.ino && tail !== undefined && tail === (mark.tail ?? tail) && !isSuccessor) {
-    return { ...mark, head, tail, finishedAt: undefined };
-  }
+  const isSame = head && mark.inode === stats.ino && tail !== null && tail === (mark.tail ?? tail) && !isSuccessor;
+  if (isSame && isUnpacked === (mark.packedSize !== undefined)) return { ...mark, head, tail, finishedAt: undefined };
   return { ...markAt(0, stats.ino), head: extendHead(fd, NO_HEAD) ?? NO_HEAD };
 }
 

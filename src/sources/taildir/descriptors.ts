@@ -1,68 +1,88 @@
-// Keeps the taildir sources of one thread within a share of the process's descriptors.
-import { closeSync, constants, existsSync, fstatSync, openSync, readFileSync } from 'node:fs';
-import { inodeOf, type TailedFile } from './tailed-file.ts';
+import { closeSync } from 'node:fs';
+import { descriptorShare } from '../../../native-free/limits/descriptors.ts';
+import type { Unpacker } from '../../io/archives.ts';
+import { openInode } from './found-file.ts';
+import type { Generation } from './generation.ts';
 
-const LIMITS_FILE = '/proc/self/limits';
-const ASSUMED_LIMIT = 256;
+/** More would only cost the kernel memory. */
+const MAX_OPEN = 8192;
 
-function descriptorLimit(): number {
-  const limits = existsSync(LIMITS_FILE) ? readFileSync(LIMITS_FILE, 'latin1') : '';
-  return Number(/^Max open files\s+(\d+)/m.exec(limits)?.[1] ?? ASSUMED_LIMIT);
+export interface OpenFile {
+  readonly fd: number;
+  unpacker?: Unpacker;
 }
 
-const budget = Math.max(2, Math.min(8192, descriptorLimit() >> 2));
-/** Least recently used first. */
-const open = new Set<TailedFile>();
-const beingRead = new Set<TailedFile>();
+/** Keeps a source's open files within its share of the process's descriptors. */
+export class Descriptors {
+  readonly #share = descriptorShare();
+  /** Least recently used first. */
+  readonly #open = new Set<Generation>();
+  #inUse: OpenFile | undefined;
 
-export function hasSpareDescriptor(): boolean {
-  return open.size < budget;
-}
-
-/** A deleted file would be gone for good, so it is never closed to make room. */
-function makeRoom(): void {
-  if (hasSpareDescriptor()) return;
-  for (const file of open) {
-    if (file.status === 'deleted' || beingRead.has(file)) continue;
-    closeFile(file);
-    return;
+  get hasSpare(): boolean {
+    return this.#open.size < MAX_OPEN && this.#share.spare > 0;
   }
-}
 
-/** The file's descriptor; undefined if another file has taken its place. */
-export function openFile(file: TailedFile): number | undefined {
-  if (file.fd === undefined) {
-    makeRoom();
-    // Without O_NONBLOCK, a pipe that has taken the file's name would hang the thread.
-    const fd = openSync(file.location, constants.O_RDONLY | constants.O_NONBLOCK);
-    if (inodeOf(fstatSync(fd, { bigint: true })) !== file.mark.inode) {
-      closeSync(fd);
-      return undefined;
+  /** Throws `MovedMeanwhile` if the generation's file is no longer where it was. */
+  open(generation: Generation): OpenFile {
+    if (!generation.open) {
+      const fd = openInode(generation.location, generation.mark.inode);
+      if (this.#open.size >= MAX_OPEN || !this.#share.take()) {
+        this.#closeOne();
+        this.#share.takeAnyway();
+      }
+      generation.open = { fd };
     }
-    file.fd = fd;
+    this.#open.delete(generation);
+    this.#open.add(generation);
+    return generation.open;
   }
-  open.delete(file);
-  open.add(file);
-  return file.fd;
-}
 
-/** Runs `read` while nobody else may close the file. */
-export async function whileOpen<T>(file: TailedFile, read: () => Promise<T>): Promise<T> {
-  beingRead.add(file);
-  try {
-    return await read();
-  } finally {
-    beingRead.delete(file);
+  /** Runs `read` on a descriptor that stays valid, even if the generation is closed meanwhile. */
+  async use<T>(generation: Generation, read: (file: OpenFile) => Promise<T>): Promise<T> {
+    const file = this.open(generation);
+    this.#inUse = file;
+    try {
+      return await read(file);
+    } finally {
+      this.#inUse = undefined;
+      if (generation.open !== file) this.#release(file);
+    }
   }
-}
 
-export function closeIfUnused(file: TailedFile): void {
-  if (!beingRead.has(file)) closeFile(file);
-}
+  isInUse({ open }: Generation): boolean {
+    return open !== undefined && open === this.#inUse;
+  }
 
-export function closeFile(file: TailedFile): void {
-  const { fd } = file;
-  file.fd = undefined;
-  open.delete(file);
-  if (fd !== undefined) closeSync(fd);
+  close(generation: Generation): void {
+    const file = generation.open;
+    generation.open = undefined;
+    this.#open.delete(generation);
+    if (file && file !== this.#inUse) this.#release(file);
+  }
+
+  /** Gives back what other components need. */
+  shed(): void {
+    for (let excess = -this.#share.spare; excess > 0; excess--) this.#closeOne();
+  }
+
+  closeAll(): void {
+    for (const generation of this.#open) this.close(generation);
+    this.#share.close();
+  }
+
+  /** A deleted file would be gone for good, and an archive would have to be unpacked from its start again. */
+  #closeOne(): void {
+    for (const generation of this.#open) {
+      if (generation.status === 'deleted' || generation.open?.unpacker || this.isInUse(generation)) continue;
+      this.close(generation);
+      return;
+    }
+  }
+
+  #release({ fd, unpacker }: OpenFile): void {
+    unpacker?.close();
+    closeSync(fd);
+    this.#share.giveBack();
+  }
 }

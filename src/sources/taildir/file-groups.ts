@@ -1,15 +1,14 @@
 // Which files a taildir source follows.
-import { type Dirent, readdirSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import type { Setting } from '../../config/definition.ts';
 import type { Scope } from '../../config/scope.ts';
 import { parseRegex, setting } from '../../config/settings.ts';
-import { codeOf, messageOf } from '../../errors.ts';
 
-const ANY_DEPTH = '**';
-const MAX_DEPTH = 32;
+export const ANY_DEPTH = '**';
 
 export interface FileGroup {
+  /** As in the config, but absolute. */
+  readonly pattern: string;
   /** The part of the path before any wildcard. */
   readonly root: string;
   /** The directories below the root. */
@@ -35,7 +34,8 @@ async function parsePattern(pattern: string): Promise<Omit<FileGroup, 'headers'>
   const parts = resolve(dirname(pattern)).split('/');
   const wild = parts.findIndex((part) => /[*?]/.test(part));
   const steps = wild < 0 ? [] : await Promise.all(parts.splice(wild).map(parseStep));
-  return { root: parts.join('/') || '/', steps, fileName: await parseRegex(name, { whole: true }) };
+  const fileName = await parseRegex(name, { whole: true });
+  return { pattern: join(resolve(dirname(pattern)), name), root: parts.join('/') || '/', steps, fileName };
 }
 
 const namesSetting = setting.list('filegroups', { doc: 'The names of the groups.' });
@@ -79,46 +79,4 @@ export function groupOf(groups: readonly FileGroup[], path: string): FileGroup |
     if (!directory.startsWith(join(root, '/')) || !fileName.test(basename(path))) return false;
     return stepsMatch(steps, directory.slice(root.length).split('/').filter(Boolean));
   });
-}
-
-/** One look at the directories. */
-export class Listing {
-  /** Each matching path, with the first group that it matches. */
-  readonly paths = new Map<string, FileGroup>();
-  readonly errors: string[] = [];
-  readonly #entries = new Map<string, Dirent[]>();
-
-  constructor(groups: readonly FileGroup[]) {
-    for (const group of groups) this.#walk(group, group.root, 0, 0);
-  }
-
-  get directories(): Set<string> {
-    return new Set(this.#entries.keys());
-  }
-
-  entriesOf(directory: string): Dirent[] {
-    try {
-      const entries = this.#entries.get(directory) ?? readdirSync(directory, { withFileTypes: true });
-      this.#entries.set(directory, entries);
-      return entries;
-    } catch (error) {
-      if (codeOf(error) !== 'ENOENT' && codeOf(error) !== 'ENOTDIR') this.errors.push(messageOf(error));
-      return [];
-    }
-  }
-
-  #walk(group: FileGroup, directory: string, stepIndex: number, depth: number): void {
-    const step = group.steps[stepIndex];
-    if (step === ANY_DEPTH) this.#walk(group, directory, stepIndex + 1, depth);
-    const prefix = join(directory, '/');
-    for (const entry of this.entriesOf(directory)) {
-      const path = prefix + entry.name;
-      if (step === undefined) {
-        if (group.fileName.test(entry.name) && !this.paths.has(path)) this.paths.set(path, group);
-      } else if (step === ANY_DEPTH) {
-        // Links are not followed here: they could lead in a circle.
-        if (entry.isDirectory() && depth < MAX_DEPTH) this.#walk(group, path, stepIndex, depth + 1);
-      } else if (!entry.isFile() && step.test(entry.name)) this.#walk(group, path, stepIndex + 1, depth + 1);
-    }
-  }
 }

@@ -1,13 +1,21 @@
 import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { MAX_TIMER_MS } from '../../../native-free/clock.ts';
-import { defineSource } from '../../component/source.ts';
+import { Doorbell } from '../../../native-free/doorbell.ts';
+import { defineSource, type Source, type SourceContext } from '../../component/source.ts';
+import { charsetSetting } from '../../config/charset.ts';
 import { parseInteger, setting } from '../../config/settings.ts';
 import { pollingBackoffSetting, readBatchSizeSetting } from '../../config/source-settings.ts';
 import { messageOf } from '../../errors.ts';
+import type { Lock } from '../../io/journal-claim.ts';
 import { fileGroupsSetting } from './file-groups.ts';
 import { multilineSettings } from './multiline.ts';
-import { Positions, positionFileSetting } from './positions.ts';
-import { Tailer } from './tailer.ts';
+import { claimPositionFile, positionFileSetting } from './position-file.ts';
+import { Positions } from './positions.ts';
+import { Tailer, type TailSettings } from './tailer.ts';
+
+/** The agent counts as started once the files are known, unless looking into archives takes longer than this. */
+const FIRST_SCAN_WAIT_MS = 2000;
 
 export default defineSource({
   type: 'TAILDIR',
@@ -16,6 +24,19 @@ export default defineSource({
   settings: {
     groups: fileGroupsSetting,
     positionFile: positionFileSetting,
+    rotatedDirectories: setting.custom(
+      'rotatedDirs',
+      'list',
+      {
+        optional: true,
+        doc: 'More directories to look in for rotated files, such as an `olddir` that is far from the logs.',
+      },
+      (text) => text.split(/[\s,]+/).map((directory) => resolve(directory)),
+    ),
+    charset: charsetSetting('inputCharset', {
+      optional: true,
+      doc: 'The encoding of files that have no byte order mark. Events are UTF-8. Unset, bytes pass unchanged.',
+    }),
     skipToEnd: setting.boolean('skipToEnd', {
       default: false,
       doc: 'At start, skip what is in files that have no position, unless they succeed one that has or appeared during a reload.',
@@ -55,31 +76,55 @@ export default defineSource({
     for (const { root } of groups)
       if (!existsSync(root)) scope.warn('filegroups', `looks in ${root}, which does not exist yet.`);
   },
-  positionOf: ({ positionFile }) => positionFile,
-  create(settings, context) {
-    const positions = new Positions(settings.positionFile, context);
-    const skipBefore = settings.skipToEnd ? positions.unwatchedSince : Number.NEGATIVE_INFINITY;
-    const tailer = new Tailer(settings, skipBefore, positions, context);
-    positions.journal.open();
-    const save = (): Promise<void> =>
-      positions
-        .save()
-        .catch((error) => context.log.sparingly('error', 'save', `Positions cannot be saved: ${messageOf(error)}`));
-    let saving: Promise<void> = Promise.resolve();
-    const saveOnTime = async (): Promise<void> => {
-      for (await save(); !context.stopping.aborted; await save()) await context.sleep(settings.saveMs);
-    };
-    return {
-      run() {
-        saving = saveOnTime();
-        return tailer.run();
-      },
-      async close() {
-        tailer.close();
-        await saving;
-        await save();
-        positions.journal.close();
-      },
-    };
+  positionOf: ({ positionFile }) => positionFile.path,
+  async create(settings, context) {
+    const [path, lock] = await claimPositionFile(settings.positionFile, settings.groups, context);
+    try {
+      return await follow(path, settings, context, lock);
+    } catch (error) {
+      lock.release();
+      throw error;
+    }
   },
 });
+
+async function follow(
+  path: string,
+  settings: TailSettings & { saveMs: number },
+  context: SourceContext,
+  lock: Lock,
+): Promise<Source> {
+  const positions = new Positions(path, settings.groups, context);
+  positions.journal.open();
+  const tailer = new Tailer(settings, positions, context);
+  await Promise.race([tailer.firstScan, context.sleep(FIRST_SCAN_WAIT_MS)]);
+  const save = (): Promise<void> =>
+    positions
+      .save()
+      .catch((error) => context.log.sparingly('error', 'save', `Positions cannot be saved: ${messageOf(error)}`));
+  const closing = new AbortController();
+  const saveOnTime = async (): Promise<void> => {
+    for (const bell = new Doorbell(closing.signal); !closing.signal.aborted; await bell.wait(settings.saveMs)) {
+      tailer.remember();
+      await save();
+    }
+  };
+  let saving: Promise<void> = Promise.resolve();
+  return {
+    run() {
+      saving = saveOnTime();
+      return tailer.run();
+    },
+    async close() {
+      try {
+        closing.abort();
+        await saving;
+        tailer.close();
+        await save();
+        positions.journal.close();
+      } finally {
+        lock.release();
+      }
+    },
+  };
+}

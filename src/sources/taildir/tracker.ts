@@ -1,271 +1,295 @@
-import { type BigIntStats, fstatSync, statSync } from 'node:fs';
+import { type BigIntStats, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import { addTo } from '../../../native-free/collections.ts';
 import type { SourceContext } from '../../component/source.ts';
-import { messageOf } from '../../errors.ts';
-import { tailAt } from '../../io/fingerprint.ts';
-import { closeFile, closeIfUnused, hasSpareDescriptor, openFile } from './descriptors.ts';
-import { type FileGroup, groupOf, Listing } from './file-groups.ts';
-import { JOURNAL_SUFFIX, type Mark, type Positions } from './positions.ts';
-import { inodeOf, startMark, TailedFile, verify } from './tailed-file.ts';
+import { codeOf, messageOf } from '../../errors.ts';
+import { withFile } from './comparison.ts';
+import type { Descriptors } from './descriptors.ts';
+import { DirectoryIndex } from './directory-index.ts';
+import { type FileGroup, groupOf } from './file-groups.ts';
+import { type Facts, type FoundFile, factsOf, factsOfOpen, MovedMeanwhile } from './found-file.ts';
+import type { Generation, Lineage } from './generation.ts';
+import { Generations } from './generations.ts';
+import { Listing } from './listing.ts';
+import { Losses } from './losses.ts';
+import type { Positions } from './positions.ts';
+import { Recognition } from './recognition.ts';
+import { retiredIn } from './retirement.ts';
+import { Review, type ReviewContext } from './review.ts';
+import { formerNamesOf, isRotatedName } from './rotated-names.ts';
+import { Surroundings } from './surroundings.ts';
 
-/** A file that cannot be found keeps its position this long, and while its group's directory is gone too. */
-const MISSING_MS = 10 * 60_000;
+/** A file that is being rewritten in place is empty for a moment, so a loss is reported only after this long. */
+const LOSS_GRACE_MS = 2000;
 
 export interface TrackerSettings {
   readonly groups: readonly FileGroup[];
-  readonly positionFile: string;
+  readonly rotatedDirectories: readonly string[] | undefined;
+  readonly skipToEnd: boolean;
   readonly idleMs: number;
 }
 
-/** Works out, from directory listings, which files there are and what has become of those it knows. */
+/** Works out, from directory listings, which generations there are and which file holds each. */
 export class Tracker {
-  /** Files that may have something to read, in the order of their turns. */
-  readonly due = new Set<TailedFile>();
-  /** Keys whose marks are to be dropped. */
-  readonly forgotten: string[] = [];
-  readonly #files = new Set<TailedFile>();
-  readonly #byInode = new Map<string, TailedFile[]>();
-  #byLocation = new Map<string, TailedFile>();
+  /** Generations that may have something to read, in the order of their turns. */
+  readonly due = new Set<Generation>();
+  readonly generations: Generations;
+  readonly losses: Losses;
+  /** Files moved under the last scan, so that the next should follow soon. */
+  isOutOfDate = false;
   readonly #settings: TrackerSettings;
   readonly #positions: Positions;
+  readonly #descriptors: Descriptors;
   readonly #context: SourceContext;
-  #keysMade = 0;
+  /** Lineages whose review has not come to an end. */
+  readonly #unsettled = new Set<Lineage>();
+  #hasLossPending = false;
+  #previous: Listing['directories'] | undefined;
+  /** Generations that had left their files by the start, and have not been found since. */
+  readonly #leftUnwatched = new Set<Generation>();
 
-  constructor(settings: TrackerSettings, positions: Positions, context: SourceContext) {
+  constructor(settings: TrackerSettings, positions: Positions, descriptors: Descriptors, context: SourceContext) {
     this.#settings = settings;
     this.#positions = positions;
+    this.#descriptors = descriptors;
     this.#context = context;
-    for (const [key, mark] of positions.marks) {
-      const group = groupOf(settings.groups, mark.file);
-      if (group) this.#add(new TailedFile(key, mark, group));
-      else positions.journal.marks.delete(key);
-    }
-    this.#byLocation = new Map([...this.#files].map((file) => [file.location, file]));
+    this.generations = new Generations(settings.groups, positions, descriptors);
+    this.losses = new Losses(context);
   }
 
-  at(path: string): TailedFile | undefined {
-    return this.#byLocation.get(path);
+  /** Whether something waits for time to pass, so that scans must not be rare. */
+  get isBusy(): boolean {
+    return this.#unsettled.size > 0 || this.#hasLossPending;
   }
 
-  /** Returns the directories that it looked at. Files it does not know that were made before `skipBefore` start at their end. */
-  scan(skipBefore = Number.NEGATIVE_INFINITY): Set<string> {
+  /** Returns the directories that the patterns lead to. One scan at a time. */
+  async scan(): Promise<Set<string>> {
+    const startedAt = Date.now();
+    const isFirst = this.#previous === undefined;
+    this.isOutOfDate = false;
     const listing = new Listing(this.#settings.groups);
-    const seen = new Set<TailedFile>();
-    const changed: TailedFile[] = [];
-    const newcomers: [file: TailedFile, isSkipped: boolean][] = [];
-    for (const [path, group] of listing.paths) {
-      const stats = this.#stat(path);
-      if (!stats && path.includes('\ufffd'))
-        this.#complain(`The name of a file is not UTF-8, so it is not read: ${path}`);
-      if (!stats?.isFile() || this.#isOwn(path)) continue;
-      let file = this.#find(path, stats);
-      if (!file) {
-        file = this.#create(startMark(stats, path), group);
-        file.predecessor = this.at(path);
-        // All of a followed file's successor is new.
-        newcomers.push([file, !file.predecessor && stats.birthtimeMs < skipBefore]);
-      }
-      if (seen.has(file)) continue;
-      seen.add(file);
-      const moved = this.#place(file, path, Number(stats.size), group, listing);
-      if (file.observe(stats) || moved) changed.push(file);
-    }
-
-    const strays = new Map<string, Map<string, string>>();
-    for (const file of this.#files) if (!seen.has(file)) this.#trace(file, listing, strays);
-    changed.sort((a, b) => a.modifiedAt - b.modifiedAt);
-    for (const file of changed) this.due.add(file);
-    for (const [file, isSkipped] of newcomers) this.#welcome(file, isSkipped);
-    // An open file can be read to its end even if it is deleted before its turn.
-    for (const file of changed) if (file.fd === undefined && hasSpareDescriptor()) this.#attempt(() => openFile(file));
-    const { directories } = listing;
-    this.#tidy(directories);
-    for (const error of listing.errors) this.#complain(error);
-    return directories;
-  }
-
-  hasRead(path: string, inode: string): boolean {
-    const file = this.#known(path, inode);
-    return file !== undefined && file.mark.pos > 0;
-  }
-
-  /** Goes on in the copy at `path` where the reading of its original ended, even if no pattern matches it. */
-  continueInCopy(original: TailedFile, path: string, mark: Mark): TailedFile {
-    const group = groupOf(this.#settings.groups, path);
-    const copy = this.#known(path, mark.inode) ?? this.#create(mark, group ?? original.group);
-    copy.mark = group ? { ...mark, file: path } : mark;
-    copy.location = path;
-    copy.matchesPattern = group !== undefined;
-    copy.predecessor = undefined;
-    copy.become('renamed');
-    original.predecessor = copy;
-    this.#byLocation.set(path, copy);
-    this.due.add(copy);
-    return copy;
-  }
-
-  /** A file that grows under its new name, and has no successor, was not rotated away. True if that changes its status. */
-  reviewRename(file: TailedFile, size: number): boolean {
-    const { rename, matchesPattern } = file;
-    if (!rename || !matchesPattern) return false;
-    return file.become(size > rename.size && !this.#stat(rename.from) ? 'current' : 'renamed');
-  }
-
-  forget(file: TailedFile): void {
-    closeFile(file);
-    clearTimeout(file.retry);
-    this.#files.delete(file);
-    this.due.delete(file);
-    if (this.at(file.location) === file) this.#byLocation.delete(file.location);
-    const others = this.#byInode.get(file.mark.inode)?.filter((other) => other !== file) ?? [];
-    if (others.length > 0) this.#byInode.set(file.mark.inode, others);
-    else this.#byInode.delete(file.mark.inode);
-    this.forgotten.push(file.key);
-  }
-
-  close(): void {
-    for (const file of this.#files) {
-      clearTimeout(file.retry);
-      closeFile(file);
-    }
-  }
-
-  #known(path: string, inode: string): TailedFile | undefined {
-    const stats = this.#stat(path);
-    return stats && inodeOf(stats) === inode ? this.#find(path, stats) : undefined;
-  }
-
-  #create(mark: Mark, group: FileGroup): TailedFile {
-    return this.#add(new TailedFile(`${mark.inode}-${Date.now().toString(36)}-${this.#keysMade++}`, mark, group));
-  }
-
-  #add(file: TailedFile): TailedFile {
-    this.#files.add(file);
-    this.#byInode.set(file.mark.inode, [...(this.#byInode.get(file.mark.inode) ?? []), file]);
-    return file;
-  }
-
-  #isOwn(path: string): boolean {
-    const { positionFile } = this.#settings;
-    return (
-      path.startsWith(positionFile) &&
-      ['', JOURNAL_SUFFIX].includes(path.slice(positionFile.length).replace(/\.tmp$/, ''))
-    );
-  }
-
-  /** The inode only nominates a file; the reader checks its content before going on from its mark. */
-  #find(path: string, stats: BigIntStats): TailedFile | undefined {
-    const candidates = this.#byInode.get(inodeOf(stats));
-    return (
-      candidates?.find((file) => file.location === path) ??
-      // The volume may have come back with another device number.
-      candidates?.find((file) => dirname(file.location) === dirname(path)) ??
-      candidates?.find(({ device, mark }) => (device === undefined ? this.#mayBe(mark, path) : device === stats.dev))
-    );
-  }
-
-  /** Two volumes can have the same inode, so a stored mark goes to the file under its own name if there is one. */
-  #mayBe(mark: Mark, path: string): boolean {
-    const namesake = this.#stat(mark.file);
-    return !namesake || inodeOf(namesake) !== mark.inode || namesake.dev === this.#stat(path)?.dev;
-  }
-
-  /** Notes that a file matches under `path`. True if it has moved or come back. */
-  #place(file: TailedFile, path: string, size: number, group: FileGroup, listing: Listing): boolean {
-    file.matchesPattern = true;
-    if (path === file.mark.file && file.location === path) {
-      return file.rename ? this.reviewRename(file, size) : file.status !== 'renamed' && file.become('current');
-    }
-    // A second name for the same file, such as a link, is no rename.
-    const namesake = listing.paths.has(file.location) ? this.#stat(file.location) : undefined;
-    if (namesake && inodeOf(namesake) === file.mark.inode) return false;
-    file.rename = path === file.mark.file ? undefined : { from: file.mark.file, size };
-    file.become(file.rename ? 'renamed' : 'current');
-    file.mark = { ...file.mark, file: path };
-    file.location = path;
-    file.group = group;
-    return true;
-  }
-
-  /** Follows a file that no pattern matches any more: through its descriptor, or by its inode in its directory. */
-  #trace(file: TailedFile, listing: Listing, strays: Map<string, Map<string, string>>): void {
-    const { fd, mark } = file;
-    let stats = fd === undefined ? this.#stat(file.location) : this.#attempt(() => fstatSync(fd, { bigint: true }));
-    const isAt = (candidate: BigIntStats | undefined): boolean =>
-      candidate !== undefined && inodeOf(candidate) === mark.inode;
-    if (file.matchesPattern || !isAt(stats)) {
-      const directory = dirname(file.location);
-      if (!strays.has(directory)) strays.set(directory, this.#unmatchedIn(directory, listing));
-      const candidate = strays.get(directory)?.get(mark.inode);
-      const isProven = fd !== undefined || mark.head[0] > 0;
-      const path = candidate && (isProven || this.#isOnceEmpty(mark, candidate)) ? candidate : undefined;
-      file.location = path ?? file.location;
-      if (fd === undefined) stats = path === undefined ? undefined : this.#stat(path);
-    }
-    file.matchesPattern = false;
-    const moved = file.become(!stats ? 'missing' : stats.nlink === 0n ? 'deleted' : 'renamed');
-    if (stats && (file.observe(stats) || moved)) this.due.add(file);
-  }
-
-  /**
-   * Tells a file that was last seen empty from a stranger that has got its inode: by the time of its making or, as not
-   * every file system keeps that, by a name like app.log.1 for app.log.
-   */
-  #isOnceEmpty({ file, born }: Mark, path: string): boolean {
-    if (born && born === Number(this.#stat(path)?.birthtimeMs)) return true;
-    return path.startsWith(file) && /^[\d._-]+$/.test(basename(path).slice(basename(file).length));
-  }
-
-  #unmatchedIn(directory: string, listing: Listing): Map<string, string> {
-    const byInode = new Map<string, string>();
-    for (const entry of listing.entriesOf(directory)) {
-      const path = join(directory, entry.name);
-      const stats = entry.isFile() && !listing.paths.has(path) ? this.#stat(path) : undefined;
-      if (stats) byInode.set(inodeOf(stats), path);
-    }
-    return byInode;
-  }
-
-  /** A new file is marked at once, so that a restart looks for it even if none of its lines was safe yet. */
-  #welcome(file: TailedFile, skipToEnd: boolean): void {
-    this.#attempt(() => {
-      const fd = openFile(file);
-      if (fd === undefined) return;
-      const start = skipToEnd ? { ...file.mark, pos: file.size, tail: tailAt(fd, file.size) ?? 0 } : file.mark;
-      file.mark = verify(fd, start) ?? file.mark;
+    const { unread, changed, upset } = new Recognition(listing, {
+      generations: this.generations,
+      descriptors: this.#descriptors,
+      stat: (path) => this.#stat(path),
+      complain: (error) => this.#complain(error),
     });
-    this.#positions.journal.set(file.key, file.mark);
+    const index = new DirectoryIndex(listing, unread, (path) => this.#attempt(() => this.#stat(path)));
+    // A link may lead elsewhere by the time that its generation has to be looked for.
+    for (const generation of changed) if (generation.isCurrent) this.#noteTarget(generation, index);
+    if (isFirst) this.#beginWatching(listing);
+
+    const unknown = this.#byLineage(unread, listing, isFirst);
+    const lineages = new Set([...this.#unsettled, ...upset, ...unknown.keys(), ...this.#inChangedDirectories(listing)]);
+    const postponed = await this.#review(lineages, unknown, index);
+    for (const lineage of lineages) for (const generation of lineage.generations) changed.add(generation);
+    // Older generations may yet be found, so none is begun.
+    for (const lineage of postponed)
+      for (const generation of lineage.generations) if (generation.mark.pos === 0) changed.delete(generation);
+    this.#queue(changed);
+
+    for (const error of listing.errors) this.#complain(error);
+    const hasSeenAll = !this.#tidy(listing) && listing.errors.length === 0 && this.#unsettled.size === 0;
+    if (hasSeenAll || isFirst) this.#positions.noteScan(hasSeenAll ? startedAt : 0);
+    this.#previous = listing.directories;
+    return new Set(listing.directories.keys());
   }
 
-  #tidy(listed: ReadonlySet<string>): void {
-    const { idleMs } = this.#settings;
-    let pinnedBytes = 0;
-    this.#byLocation = new Map();
-    for (const file of this.#files) {
-      if (file.matchesPattern || !this.#byLocation.has(file.location)) this.#byLocation.set(file.location, file);
-      if (file.status === 'deleted') pinnedBytes += file.size;
-      else if (file.status === 'missing' && file.quietMs > MISSING_MS && listed.has(file.group.root)) this.forget(file);
-      else if (file.fd !== undefined && file.matchesPattern && !this.due.has(file) && file.quietMs > idleMs)
-        closeIfUnused(file);
+  /** Takes a last look at what is unread, so that the next start can tell how much is lost if the files are gone. */
+  close(): void {
+    for (const generation of this.generations.all) {
+      const { status, hasUnread, isEmpty, isArchive, retry } = generation;
+      clearTimeout(retry);
+      if (status === 'missing') this.#writeOff(generation, true);
+      else if (status === 'held' && !isEmpty && !isArchive && (hasUnread || this.due.has(generation)))
+        this.#attempt(() => withFile(generation, (fd) => generation.refresh(fd, factsOfOpen(fd))));
     }
-    this.#context.meter.counter('TailedFileCount').set(this.#files.size);
-    this.#context.meter.counter('DeletedFileBytes').set(pinnedBytes);
+    this.generations.remember();
   }
 
-  #stat(path: string): BigIntStats | undefined {
-    return this.#attempt(() => statSync(path, { bigint: true, throwIfNoEntry: false }));
+  #noteTarget(generation: Generation, index: DirectoryIndex): void {
+    const { file, target: known } = generation.mark;
+    const target = index.targetOf(file);
+    if (target !== (known ?? file)) generation.amend({ target: target === file ? undefined : target });
+  }
+
+  #beginWatching(listing: Listing): void {
+    for (const lineage of this.generations.lineages.values()) {
+      if (!lineage.current) lineage.noteRotation();
+      for (const generation of lineage.generations) {
+        const wasCurrent = Number.isFinite(generation.displacedAtMs);
+        // Flume and release 0.2.0 keep positions, without a size, of files that they have seen go.
+        if (wasCurrent && generation.mark.size) this.#leftUnwatched.add(generation);
+      }
+    }
+    const matched = new Set(listing.paths.values());
+    for (const group of this.#settings.groups) {
+      if (matched.has(group) || !listing.directories.has(group.root)) continue;
+      // A path is listed with the first group that matches it.
+      if ([...listing.paths.keys()].some((path) => groupOf([group], path))) continue;
+      const hint = 'Its last part is a regex for whole file names.';
+      this.#context.log.warn(`No file matches the file group ${group.pattern} yet. ${hint}`);
+    }
+  }
+
+  /** A file belongs to the lineage of the name that it is a rotation of, or else to one of its own. */
+  #byLineage(files: readonly FoundFile[], listing: Listing, isFirst: boolean): Map<Lineage, FoundFile[]> {
+    const { generations } = this;
+    const byLineage = new Map<Lineage, FoundFile[]>();
+    for (const file of files.filter((candidate) => !generations.heldBy(candidate))) {
+      const { name, path } = file;
+      const original = formerNamesOf(name)
+        .map((former) => join(dirname(path), former))
+        .findLast((former) => {
+          const known = generations.lineages.get(former);
+          return (
+            (known || listing.paths.has(former)) && (isRotatedName(name, basename(former)) || known?.rotatesTo(name))
+          );
+        });
+      const origin = original ?? path;
+      const isKnown = generations.lineages.has(origin);
+      const lineage = generations.lineageOf(origin, listing.paths.get(origin) ?? (file.group as FileGroup));
+      if (!isKnown) lineage.predatesSource = isFirst;
+      addTo(byLineage, lineage, file);
+    }
+    return byLineage;
+  }
+
+  #inChangedDirectories({ directories }: Listing): Lineage[] {
+    const previous = this.#previous;
+    const lineages = [...this.generations.lineages.values()];
+    if (!previous) return lineages;
+    const changed = new Set([...directories].flatMap(([path, stamp]) => (stamp === previous.get(path) ? [] : path)));
+    return changed.size === 0 ? [] : lineages.filter(({ origin }) => changed.has(dirname(origin)));
+  }
+
+  /** Returns the lineages that had to be put off. */
+  async #review(
+    lineages: Set<Lineage>,
+    unknown: Map<Lineage, FoundFile[]>,
+    index: DirectoryIndex,
+  ): Promise<Set<Lineage>> {
+    const positions = this.#positions;
+    const skipBefore = this.#settings.skipToEnd ? positions.unwatchedSince : Number.NEGATIVE_INFINITY;
+    const context: ReviewContext = {
+      generations: this.generations,
+      surroundings: new Surroundings(index, this.#settings.rotatedDirectories ?? []),
+      losses: this.losses,
+      stopping: this.#context.stopping,
+      knownBefore: positions.knownBefore,
+      skipBefore,
+      isNewToSource: ({ group }) => skipBefore === Number.POSITIVE_INFINITY || !positions.hasWatched(group),
+      complain: (error) => this.#complain(error),
+    };
+    this.#unsettled.clear();
+    const postponed = new Set<Lineage>();
+    const attempt = async (lineage: Lineage, step: (review: Review) => Promise<void>): Promise<boolean> => {
+      const review = new Review(lineage, context);
+      try {
+        await step(review);
+        if (!review.isComplete) this.#unsettled.add(lineage);
+        return true;
+      } catch (error) {
+        this.#complain(error);
+        this.#unsettled.add(lineage);
+        postponed.add(lineage);
+        return false;
+      }
+    };
+    // All known generations choose their files before any file counts as new, whichever lineage its name suggests.
+    for (const lineage of lineages) {
+      const hasHomeless = lineage.generations.some(({ status }) => status !== 'held');
+      if (hasHomeless && !(await attempt(lineage, (review) => review.findHolders()))) lineages.delete(lineage);
+    }
+    // A copy has a longer name than its original, which must be known first.
+    for (const lineage of [...lineages].sort((a, b) => a.origin.length - b.origin.length)) {
+      if (!(await attempt(lineage, (review) => review.welcome(unknown.get(lineage) ?? [])))) continue;
+      for (const generation of lineage.generations) if (generation.status === 'sought') generation.become('missing');
+    }
+    for (const lineage of this.#unsettled) if (lineage.hasRotatedLately) lineage.noteRotation();
+    return postponed;
+  }
+
+  #queue(generations: ReadonlySet<Generation>): void {
+    const wanted = [...generations].filter(
+      (generation) =>
+        generation.isHeld && !generation.mark.skipped && (generation.hasUnread || generation.status === 'deleted'),
+    );
+    wanted.sort((a, b) => a.modifiedAt - b.modifiedAt);
+    for (const generation of wanted) this.due.add(generation);
+    // An open file can be read to its end even if it is deleted before its turn.
+    for (const generation of generations) {
+      const isLive = generation.isCurrent && !generation.isArchive && generation.quietMs < this.#settings.idleMs;
+      if (generation.open || generation.status !== 'held' || !(isLive || this.due.has(generation))) continue;
+      if (!this.#descriptors.hasSpare) return;
+      this.#attempt(() => this.#descriptors.open(generation));
+    }
+  }
+
+  /** Returns whether a generation is missing together with its group's directory, as when a volume is away. */
+  #tidy({ directories }: Listing): boolean {
+    const { generations } = this;
+    let [followed, pinnedBytes, isVolumeAway] = [0, 0, false];
+    this.#hasLossPending = false;
+    for (const generation of generations.all) {
+      const { status, open, mark, lineage } = generation;
+      if (!this.#unsettled.has(lineage)) generation.scannedHead = mark.head;
+      if (generation.isHeld) this.#leftUnwatched.delete(generation);
+      if (generation.isHeld && !mark.skipped && (!mark.at || open)) followed++;
+      if (status === 'deleted') pinnedBytes += mark.packedSize ?? mark.size ?? 0;
+      else if (status === 'missing') {
+        const isRootThere = directories.has(generation.group.root);
+        isVolumeAway ||= !isRootThere;
+        if (generation.quietMs > LOSS_GRACE_MS) this.#writeOff(generation, isRootThere);
+        else this.#hasLossPending = true;
+      } else if (open && generation.quietMs > this.#settings.idleMs && !this.due.has(generation)) {
+        if (!this.#descriptors.isInUse(generation)) this.#descriptors.close(generation);
+      }
+    }
+    for (const lineage of generations.lineages.values()) {
+      if (this.#unsettled.has(lineage) || (lineage.generations.length === 1 && lineage.current)) continue;
+      const retired = retiredIn(lineage, this.#positions.knownBefore, directories.has(lineage.group.root));
+      for (const generation of retired) generations.forget(generation);
+      if (lineage.generations.length === 0) generations.lineages.delete(lineage.origin);
+    }
+    this.#descriptors.shed();
+    this.#context.meter.counter('TailedFileCount').set(followed);
+    this.#context.meter.counter('DeletedFileBytes').set(pinnedBytes);
+    return isVolumeAway;
+  }
+
+  #writeOff(generation: Generation, isRootThere: boolean): void {
+    if (!generation.mark.gone) this.losses.writeOff(generation, this.#leftUnwatched.delete(generation) && isRootThere);
+  }
+
+  #stat(path: string): Facts | undefined {
+    let stats: BigIntStats | undefined;
+    try {
+      stats = statSync(path, { bigint: true, throwIfNoEntry: false });
+    } catch (error) {
+      if (codeOf(error) !== 'ENOTDIR') throw error;
+    }
+    if (!stats && path.includes('\ufffd'))
+      this.#complain(`The name of a file is not UTF-8, so it is not read: ${path}`);
+    return stats?.isFile() && !this.#positions.isOwn(path) ? factsOf(stats) : undefined;
   }
 
   #attempt<T>(action: () => T): T | undefined {
     try {
       return action();
     } catch (error) {
-      this.#complain(messageOf(error));
+      this.#complain(error);
       return undefined;
     }
   }
 
-  #complain(message: string): void {
+  #complain(error: unknown): void {
+    if (error instanceof MovedMeanwhile) {
+      this.isOutOfDate = true;
+      return;
+    }
+    if (error instanceof Error && codeOf(error) === undefined) throw error;
+    const message = messageOf(error);
     this.#context.meter.counter('GenericProcessingFail').add();
     this.#context.log.sparingly('warn', message.split(':')[0], message);
   }
