@@ -1,6 +1,6 @@
-import { closeSync, constants, existsSync } from 'node:fs';
-import { join } from 'node:path';
-import { lockFile } from './file-lock.ts';
+import { closeSync, existsSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { InUseError, lockFiles } from './file-lock.ts';
 
 const LOCK_FILE = 'millrace.lock';
 
@@ -15,7 +15,8 @@ export class DirectoryInUseError extends Error {
  * and on the directory itself, so that removing that file lets nobody in.
  */
 export class DirectoryLocks {
-  readonly #held = new Map<string, number[]>();
+  readonly #held = new Set<string>();
+  readonly #descriptors: number[] = [];
   readonly #onlyWhereUsed: boolean;
 
   /** With `onlyWhereUsed`, a directory that nobody has ever locked is left as it is. */
@@ -24,28 +25,21 @@ export class DirectoryLocks {
   }
 
   async acquire(directories: readonly string[]): Promise<void> {
-    const wanted = [...new Set(directories)].filter((directory) => !this.#held.has(directory));
-    const outcomes = await Promise.allSettled(wanted.map((directory) => this.#lock(directory)));
-    for (const outcome of outcomes) if (outcome.status === 'rejected') throw outcome.reason;
+    const wanted = [...new Set(directories)].filter(
+      (directory) => !this.#held.has(directory) && (!this.#onlyWhereUsed || existsSync(join(directory, LOCK_FILE))),
+    );
+    const targets = wanted.flatMap((path) => [{ path: join(path, LOCK_FILE) }, { path, isDirectory: true }]);
+    try {
+      this.#descriptors.push(...(await lockFiles(targets)));
+    } catch (error) {
+      if (!(error instanceof InUseError)) throw error;
+      throw new DirectoryInUseError(wanted.includes(error.path) ? error.path : dirname(error.path));
+    }
+    for (const directory of wanted) this.#held.add(directory);
   }
 
   release(): void {
-    for (const fd of [...this.#held.values()].flat()) closeSync(fd);
+    for (const fd of this.#descriptors.splice(0)) closeSync(fd);
     this.#held.clear();
-  }
-
-  async #lock(directory: string): Promise<void> {
-    if (this.#onlyWhereUsed && !existsSync(join(directory, LOCK_FILE))) return;
-    const descriptors: number[] = [];
-    this.#held.set(directory, descriptors);
-    const hold = (fd: number | undefined): boolean => fd !== undefined && descriptors.push(fd) > 0;
-    const [onFile, onDirectory] = await Promise.allSettled([
-      lockFile(join(directory, LOCK_FILE)).then(hold),
-      lockFile(directory, constants.O_RDONLY).then(hold),
-    ]);
-    if (onFile.status === 'rejected') throw onFile.reason;
-    // Some file systems cannot lock a directory; there the file must do.
-    if (!onFile.value || (onDirectory.status === 'fulfilled' && !onDirectory.value))
-      throw new DirectoryInUseError(directory);
   }
 }

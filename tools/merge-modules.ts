@@ -28,8 +28,13 @@ const LAYERS: Readonly<Record<string, readonly string[]>> = {
     'sinks/file-roll/index',
   ],
   supervisor: ['cli/run-agent'],
+  locks: ['../native-free/file-lock'],
+  taildir: ['sources/taildir/follow'],
   store: ['runtime/channel-runner', 'io/file-store/store'],
 };
+
+/** Not every thread loads these layers, so what they share with a later one goes into one that all load. */
+const SHARED_IN: Readonly<Record<string, string>> = { launcher: 'calls', supervisor: 'core', taildir: 'core' };
 
 const idOf = (module: string): string => join(DIST, 'src', `${module}.js`);
 
@@ -52,8 +57,10 @@ function fileOf(id: string, graph: ChunkingContext): string | undefined {
   if (PROGRAMS.map(idOf).includes(id)) return undefined;
   if (!id.startsWith(DIST)) return 'bundler-helpers';
   const dependents = dependentsOf(id, graph);
-  const layer = Object.keys(LAYERS).find((name) => LAYERS[name].some((module) => dependents.includes(idOf(module))));
-  if (layer) return layer;
+  const [layer, other] = Object.keys(LAYERS).filter((name) =>
+    LAYERS[name].some((module) => dependents.includes(idOf(module))),
+  );
+  if (layer) return (other && SHARED_IN[layer]) || layer;
   const demands = String(dependents.filter((each) => isLoadedOnDemand(each, graph)).sort());
   const file = fileByDemands.get(demands) ?? relative(DIST, id).slice(0, -'.js'.length).replaceAll('/', '.');
   fileByDemands.set(demands, file);
@@ -68,6 +75,16 @@ const keepLocations: Plugin = {
       : code.replaceAll('import.meta.url', `new URL('../${relative(DIST, id)}', import.meta.url).href`),
 };
 
+/** An `import` of a built-in module runs all its lazy getters, which load much that nobody asked for. */
+const requireBuiltIns: Plugin = {
+  name: 'require-built-ins',
+  renderChunk: (code) =>
+    code.replace(
+      /^import (\{.*\}) from ("node:.*");$/gm,
+      (_, names, module) => `const ${names.replaceAll(' as ', ': ')} = process.getBuiltinModule(${module});`,
+    ),
+};
+
 const { dependencies } = JSON.parse(readFileSync(join(DIST, '../package.json'), 'utf8'));
 const modules = ['src', 'native-free']
   .flatMap((folder) => readdirSync(join(DIST, folder), { recursive: true }).map((path) => `${folder}/${path}`))
@@ -78,7 +95,7 @@ await build({
   platform: 'node',
   external: Object.keys(dependencies).map((name) => new RegExp(`^${name}(/|$)`)),
   preserveEntrySignatures: 'allow-extension',
-  plugins: [keepLocations],
+  plugins: [keepLocations, requireBuiltIns],
   output: {
     dir: DIST,
     chunkFileNames: 'merged/[name].js',

@@ -1,6 +1,7 @@
 // Divides something that the whole process shares among holders on any of its threads.
-import { getEnvironmentData, setEnvironmentData, threadId } from 'node:worker_threads';
+import { threadId } from 'node:worker_threads';
 import { monotonicMs } from '../clock.ts';
+import { sharedMemory } from './shared-memory.ts';
 
 const MAX_HOLDERS = 16_384;
 /** Each holder has these words, and is their only writer while its thread lives. */
@@ -25,10 +26,7 @@ export class Budget {
   readonly total: () => number;
 
   constructor(name: string, total: () => number) {
-    const key = `millrace ${name}`;
-    const memory = getEnvironmentData(key) ?? new SharedArrayBuffer((FIRST_HOLDER + MAX_HOLDERS * HOLDER_WORDS) * 4);
-    setEnvironmentData(key, memory);
-    this.words = new Int32Array(memory as SharedArrayBuffer);
+    this.words = new Int32Array(sharedMemory(name, (FIRST_HOLDER + MAX_HOLDERS * HOLDER_WORDS) * 4));
     this.total = total;
   }
 

@@ -1,7 +1,8 @@
 // What the process may use. Node's own answers depend on its version, and leave out the limits of parent cgroups.
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { availableParallelism, totalmem } from 'node:os';
 import { join, relative } from 'node:path';
+import { sharedMemory } from './shared-memory.ts';
 
 /** The most that macOS grants. Node raises its soft limit as far as it can when it starts. */
 const DESCRIPTORS_WITHOUT_PROC = 10_240;
@@ -16,16 +17,17 @@ export interface ProcessLimits {
 /** Empty for a file that this system does not have or does not show. */
 function textOf(...path: string[]): string {
   try {
-    return readFileSync(join(...path), 'utf8');
+    // Most are missing, and an exception costs more than a look.
+    return existsSync(join(...path)) ? readFileSync(join(...path), 'utf8') : '';
   } catch {
     return '';
   }
 }
 
 /** The directories of the process's cgroups, of v1 and v2, and of their parents as far as they are mounted. */
-function cgroupDirectories(proc: string, controller: string): string[] {
-  const memberships = [...textOf(proc, 'cgroup').matchAll(/^\d+:([^:]*):(.*)$/gm)];
-  const mounts = textOf(proc, 'mountinfo').matchAll(/^(?:\S+ ){3}(\S+) (\S+) .* - cgroup(2?) \S* (\S+)$/gm);
+function cgroupDirectories(cgroup: string, mountinfo: string, controller: string): string[] {
+  const memberships = [...cgroup.matchAll(/^\d+:([^:]*):(.*)$/gm)];
+  const mounts = mountinfo.matchAll(/^(?:\S+ ){3}(\S+) (\S+) .* - cgroup(2?) \S* (\S+)$/gm);
   const unescaped = (path: string): string =>
     path.replace(/\\(\d{3})/g, (_, octal) => String.fromCharCode(Number.parseInt(octal, 8)));
   return [...mounts].flatMap(([, root, mountPoint, isV2, options]) => {
@@ -55,16 +57,24 @@ function coreLimitsIn(directory: string): number[] {
 
 /** `proc` is the process's directory in /proc. */
 export function readLimits(proc: string): ProcessLimits {
+  const [cgroup, mountinfo] = [textOf(proc, 'cgroup'), textOf(proc, 'mountinfo')];
   return {
-    memoryBytes: lowest([totalmem(), ...cgroupDirectories(proc, 'memory').flatMap(memoryLimitsIn)]),
-    cores: Math.ceil(lowest([availableParallelism(), ...cgroupDirectories(proc, 'cpu').flatMap(coreLimitsIn)])),
+    memoryBytes: lowest([totalmem(), ...cgroupDirectories(cgroup, mountinfo, 'memory').flatMap(memoryLimitsIn)]),
+    cores: Math.ceil(
+      lowest([availableParallelism(), ...cgroupDirectories(cgroup, mountinfo, 'cpu').flatMap(coreLimitsIn)]),
+    ),
     descriptors: Number(/^Max open files +(\d+)/m.exec(textOf(proc, 'limits'))?.[1] ?? DESCRIPTORS_WITHOUT_PROC),
   };
 }
 
-let limits: ProcessLimits | undefined;
+/** Reading takes milliseconds, so threads share the result: memory, cores, and last the descriptors. */
+const shared = new BigInt64Array(sharedMemory('limits', 3 * BigInt64Array.BYTES_PER_ELEMENT));
 
 export function processLimits(): ProcessLimits {
-  limits ??= readLimits('/proc/self');
-  return limits;
+  if (Atomics.load(shared, 2) === 0n) {
+    const { memoryBytes, cores, descriptors } = readLimits('/proc/self');
+    for (const [index, limit] of [memoryBytes, cores, descriptors].entries())
+      Atomics.store(shared, index, BigInt(limit));
+  }
+  return { memoryBytes: Number(shared[0]), cores: Number(shared[1]), descriptors: Number(shared[2]) };
 }

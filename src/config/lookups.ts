@@ -2,7 +2,7 @@
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { resolve } from 'node:path';
-import { Properties } from 'properties-file/parser';
+import { Properties } from '../../native-free/java-properties.ts';
 import { byteOrderMarkOf } from '../../native-free/marks.ts';
 import { messageOf } from '../errors.ts';
 import { loadCharset, parseCharset, UTF_8 } from './charset.ts';

@@ -1,7 +1,6 @@
 // Compressed files and archives. They are known by their magic numbers, never by their names.
+import { once } from 'node:events';
 import { fstatSync } from 'node:fs';
-import { Readable } from 'node:stream';
-import { finished } from 'node:stream/promises';
 import { constants, createGunzip, gunzipSync } from 'node:zlib';
 import { readAt } from '../../native-free/read-at.ts';
 import { codeOf, messageOf } from '../errors.ts';
@@ -10,6 +9,8 @@ export interface ArchiveFormat {
   readonly name: string;
   /** Matches the first bytes, written in hexadecimal. */
   readonly magic: RegExp;
+  /** Where that is, if not at the very start. */
+  readonly magicAt?: number;
   /** Unpacks it with `-dc`. Node unpacks gzip itself. */
   readonly program?: string;
 }
@@ -26,19 +27,21 @@ const FORMATS: readonly ArchiveFormat[] = [
   { name: 'zip', magic: /^504b(0304|0506)/, program: 'gzip' },
   { name: '7z', magic: /^377abcaf271c/ },
   { name: 'rar', magic: /^526172211a07/ },
-  { name: 'tar', magic: /^.{514}7573746172(00|202000)/ },
+  { name: 'tar', magic: /^7573746172(00|202000)/, magicAt: 257 },
 ];
 
 /** Enough of a file's start to hold any of the magic numbers. */
 export const MAGIC_BYTES = 265;
+const LONGEST_MAGIC_BYTES = 10;
 /** Deflate can expand this a thousandfold, and all of that is in memory at once. */
 const INPUT_BYTES = 32 << 10;
 /** Holds gzip's header and the first few hundred bytes of what follows it. */
 const START_INPUT_BYTES = 4 << 10;
 
 export function archiveFormatOf(firstBytes: Buffer): ArchiveFormat | undefined {
-  const hex = firstBytes.toString('hex', 0, MAGIC_BYTES);
-  return FORMATS.find(({ magic }) => magic.test(hex));
+  const hexAt = (offset: number): string => firstBytes.toString('hex', offset, offset + LONGEST_MAGIC_BYTES);
+  const start = hexAt(0);
+  return FORMATS.find(({ magic, magicAt }) => magic.test(magicAt ? hexAt(magicAt) : start));
 }
 
 export function formatOfOpen(fd: number): ArchiveFormat | undefined {
@@ -69,8 +72,11 @@ async function* gunzip(fd: number): AsyncGenerator<Buffer> {
   const output: Buffer[] = [];
   const inflater = createGunzip({ chunkSize: 256 << 10 }).on('data', (chunk) => output.push(chunk));
   let wake = (): void => {};
-  const outcome = finished(inflater)
-    .catch((error) => error as Error)
+  const outcome = once(inflater, 'end')
+    .then(
+      () => undefined,
+      (error) => error as Error,
+    )
     .finally(() => wake());
   try {
     for (const chunk of packedChunks(fd)) {
@@ -95,7 +101,7 @@ async function* gunzip(fd: number): AsyncGenerator<Buffer> {
 }
 
 async function* unpackWith(program: string, fd: number): AsyncGenerator<Buffer> {
-  const { spawn } = await import('node:child_process');
+  const [{ spawn }, { Readable }] = await Promise.all([import('node:child_process'), import('node:stream')]);
   const child = spawn(program, ['-dc'], { env: { PATH: process.env.PATH } });
   let complaint = '';
   child.stderr.on('data', (text) => {

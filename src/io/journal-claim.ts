@@ -2,7 +2,7 @@
 import { closeSync, existsSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { makeDirectorySynced } from '../../native-free/durable-files.ts';
-import { lockFile } from '../../native-free/file-lock.ts';
+import { InUseError, lockFiles } from '../../native-free/file-lock.ts';
 import type { SourceContext } from '../component/source.ts';
 import { messageOf } from '../errors.ts';
 import { epochOf } from './cursor-journal.ts';
@@ -19,9 +19,10 @@ export interface Lock {
 export async function tryLock(path: string, { log }: SourceContext): Promise<Lock | undefined> {
   makeDirectorySynced(dirname(path));
   try {
-    const fd = await lockFile(path);
-    return fd === undefined ? undefined : { release: () => closeSync(fd) };
+    const [fd] = await lockFiles([{ path }]);
+    return { release: () => closeSync(fd) };
   } catch (error) {
+    if (error instanceof InUseError) return undefined;
     log.sparingly('warn', 'lock', `Nothing keeps a second agent from using ${dirname(path)}: ${messageOf(error)}`);
     return { release() {} };
   }

@@ -1,7 +1,7 @@
 // Where the database is, from Flume's keys.
 import { existsSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { Properties } from 'properties-file/parser';
+import { Properties } from '../../../native-free/java-properties.ts';
 import type { Setting, Values } from '../../config/definition.ts';
 import { defaultPlace } from '../../config/home.ts';
 import type { Scope } from '../../config/scope.ts';

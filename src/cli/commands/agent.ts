@@ -9,12 +9,14 @@ import { LAUNCH_USAGE, parseAgentFlags, prepareLaunch } from '../launch.ts';
 function startLikelyThreads({ agentName, confFile }: Launch): Thread[] {
   const stats = statSync(confFile, { throwIfNoEntry: false });
   const lines = stats?.isFile() && stats.size < 1 << 20 ? readFileSync(confFile, 'latin1').split('\n') : [];
-  const hasStore = lines.some(
-    (line) => line.startsWith(`${agentName}.channels.`) && /\.type\W+(file|.*FileChannel)/i.test(line),
-  );
-  const store = hasStore ? [new Thread('channel')] : [];
+  const has = (kind: string, type: RegExp): boolean =>
+    lines.some((line) => line.startsWith(`${agentName}.${kind}.`) && type.test(line));
+  const store = has('channels', /\.type\W+(file|.*FileChannel)/i) ? [new Thread('channel')] : [];
   store[0]?.calls.tell('preload', [new URL('../../io/file-store/store.js', import.meta.url).href]);
-  return [...store, new Thread('source'), new Thread('sink')];
+  const source = new Thread('source');
+  if (has('sources', /\.type\W.*taildir/i))
+    source.calls.tell('preload', [new URL('../../sources/taildir/follow.js', import.meta.url).href]);
+  return [...store, source, new Thread('sink')];
 }
 
 export default {

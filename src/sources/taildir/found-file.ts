@@ -181,10 +181,9 @@ export class FoundFile {
 
   #readStart(fd: number): Start | Promise<Start> {
     const { size } = this.facts;
-    const end = settledTailAt(fd, size);
     const first = readAt(fd, Buffer.allocUnsafe(Math.min(size, MAGIC_BYTES)), 0);
-    // The same end before and after: start and end are of one content, and not of two that a truncation parts.
-    if (end === undefined || settledTailAt(fd, size) !== end) throw new MovedMeanwhile(this.path);
+    const end = settledTailAt(fd, size);
+    if (end === undefined) throw new MovedMeanwhile(this.path);
     this.#end = end;
     const format = archiveFormatOf(first);
     return format

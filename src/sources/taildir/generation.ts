@@ -4,7 +4,7 @@ import type { Head } from '../../io/fingerprint.ts';
 import type { OpenFile } from './descriptors.ts';
 import type { FileGroup } from './file-groups.ts';
 import type { Facts, Measure } from './found-file.ts';
-import { extend, type Mark } from './mark.ts';
+import { extend, type Mark, withMiddle } from './mark.ts';
 import type { TextState } from './reader.ts';
 import { isNamedLike } from './rotated-names.ts';
 
@@ -165,9 +165,13 @@ export class Generation {
 
   /** Takes in what its plain file holds now. False if that is no longer this generation. */
   refresh(fd: number, facts: Facts): boolean {
-    const mark = extend(this.mark, fd, facts.size, facts.modifiedAt);
+    const isUnchanged = this.facts !== undefined && this.isUnchanged(facts) && facts.size === this.mark.size;
+    const mark =
+      isUnchanged && this.isHeld
+        ? withMiddle(this.mark, fd, facts.size)
+        : extend(this.mark, fd, facts.size, facts.modifiedAt);
     if (!mark) return false;
-    if (!this.isUnchanged(facts)) this.changedAtMs = monotonicMs();
+    if (!isUnchanged) this.changedAtMs = monotonicMs();
     this.mark = mark;
     this.facts = facts;
     return true;

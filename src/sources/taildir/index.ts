@@ -1,21 +1,13 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { MAX_TIMER_MS } from '../../../native-free/clock.ts';
-import { Doorbell } from '../../../native-free/doorbell.ts';
-import { defineSource, type Source, type SourceContext } from '../../component/source.ts';
+import { defineSource } from '../../component/source.ts';
 import { charsetSetting } from '../../config/charset.ts';
 import { parseInteger, setting } from '../../config/settings.ts';
 import { pollingBackoffSetting, readBatchSizeSetting } from '../../config/source-settings.ts';
-import { messageOf } from '../../errors.ts';
-import type { Lock } from '../../io/journal-claim.ts';
 import { fileGroupsSetting } from './file-groups.ts';
 import { multilineSettings } from './multiline.ts';
-import { claimPositionFile, positionFileSetting } from './position-file.ts';
-import { Positions } from './positions.ts';
-import { Tailer, type TailSettings } from './tailer.ts';
-
-/** The agent counts as started once the files are known, unless looking into archives takes longer than this. */
-const FIRST_SCAN_WAIT_MS = 2000;
+import { positionFileSetting } from './position-setting.ts';
 
 export default defineSource({
   type: 'TAILDIR',
@@ -77,54 +69,5 @@ export default defineSource({
       if (!existsSync(root)) scope.warn('filegroups', `looks in ${root}, which does not exist yet.`);
   },
   positionOf: ({ positionFile }) => positionFile.path,
-  async create(settings, context) {
-    const [path, lock] = await claimPositionFile(settings.positionFile, settings.groups, context);
-    try {
-      return await follow(path, settings, context, lock);
-    } catch (error) {
-      lock.release();
-      throw error;
-    }
-  },
+  create: async (settings, context) => (await import('./follow.ts')).follow(settings, context),
 });
-
-async function follow(
-  path: string,
-  settings: TailSettings & { saveMs: number },
-  context: SourceContext,
-  lock: Lock,
-): Promise<Source> {
-  const positions = new Positions(path, settings.groups, context);
-  positions.journal.open();
-  const tailer = new Tailer(settings, positions, context);
-  await Promise.race([tailer.firstScan, context.sleep(FIRST_SCAN_WAIT_MS)]);
-  const save = (): Promise<void> =>
-    positions
-      .save()
-      .catch((error) => context.log.sparingly('error', 'save', `Positions cannot be saved: ${messageOf(error)}`));
-  const closing = new AbortController();
-  const saveOnTime = async (): Promise<void> => {
-    for (const bell = new Doorbell(closing.signal); !closing.signal.aborted; await bell.wait(settings.saveMs)) {
-      tailer.remember();
-      await save();
-    }
-  };
-  let saving: Promise<void> = Promise.resolve();
-  return {
-    run() {
-      saving = saveOnTime();
-      return tailer.run();
-    },
-    async close() {
-      try {
-        closing.abort();
-        await saving;
-        tailer.close();
-        await save();
-        positions.journal.close();
-      } finally {
-        lock.release();
-      }
-    },
-  };
-}

@@ -62,19 +62,19 @@ export function lengthOf({ head, pos, size = 0 }: Mark): number {
   return Math.max(head[0], pos, size);
 }
 
-/** It lies at a power of two, so that it is read again only when the file has doubled. */
-function middleOf({ middle }: Mark, fd: number, size: number): Checkpoint | undefined {
+/** The middle checksum lies at a power of two, so that it is taken again only when the file has doubled. */
+export function withMiddle(mark: Mark, fd: number, size: number): Mark {
   const offset = 2 ** Math.floor(Math.log2(size / 2));
-  if (offset <= FINGERPRINT_BYTES || offset === middle?.[0]) return middle;
+  if (offset <= FINGERPRINT_BYTES || offset === mark.middle?.[0]) return mark;
   const checksum = settledTailAt(fd, offset);
-  return typeof checksum === 'number' ? [offset, checksum] : middle;
+  return typeof checksum === 'number' ? { ...mark, middle: [offset, checksum] } : mark;
 }
 
 /** `mark` brought up to date with a plain file of `size` bytes, or undefined if that no longer holds its content. */
 export function extend(mark: Mark, fd: number, size: number, modifiedAt: number): Mark | undefined {
   // The new checksums are taken first, so the old ones vouch that no truncation came between.
   const end = size >= lengthOf(mark) ? settledTailAt(fd, size) : undefined;
-  const middle = middleOf(mark, fd, size);
+  const { middle } = withMiddle(mark, fd, size);
   const head = extendHead(fd, mark.head);
   if (end === undefined || !head) return undefined;
   const tail = mark.pos === mark.size && mark.end === mark.tail ? undefined : tailAt(fd, mark.pos);

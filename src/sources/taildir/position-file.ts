@@ -1,14 +1,12 @@
 // Flume's position file, and which one a source uses.
 import { existsSync, readFileSync } from 'node:fs';
 import type { SourceContext } from '../../component/source.ts';
-import type { Setting } from '../../config/definition.ts';
-import { setting } from '../../config/settings.ts';
 import { NO_HEAD } from '../../io/fingerprint.ts';
 import { claimJournal, type Lock, lockPathOf, tryLock } from '../../io/journal-claim.ts';
 import { type FileGroup, groupOf } from './file-groups.ts';
 import { isMark, type Mark, NO_INODE } from './mark.ts';
+import { JOURNAL_SUFFIX, type PositionFile } from './position-setting.ts';
 
-export const JOURNAL_SUFFIX = '.journal';
 /** Under this key the journal has a `Watch`. */
 export const WATCH = 'watch';
 
@@ -19,33 +17,6 @@ export type Watch = {
   readonly patterns: readonly string[];
   /** Those that it has looked through. Their files from then on are its to read. */
   readonly scanned: readonly string[];
-};
-
-export interface PositionFile {
-  readonly path: string;
-  /** The config does not name it, so other agents may have the same. */
-  readonly isDefault: boolean;
-}
-
-const pathSetting = setting.path('positionFile', {
-  default: '~/.flume/taildir_position.json',
-  doc: "Positions, in Flume's format; a journal is kept beside it. If sources share one, each after the first adds its name, and keeps to that file. Agents that share the default add a number.",
-});
-const takenPaths = new WeakMap<object, Set<string>>();
-
-/** Flume lets sources overwrite each other's positions, and so repeat their files at each start. */
-export const positionFileSetting: Setting<PositionFile> = {
-  docs: pathSetting.docs,
-  async read(scope) {
-    const path = await pathSetting.read(scope);
-    const taken = takenPaths.get(scope.reading) ?? new Set();
-    const apart = `${path}.${scope.prefix.split('.').at(-2)}`;
-    // It stays with a file of its own when the source that came before it is removed.
-    const own = taken.has(path) || existsSync(apart + JOURNAL_SUFFIX) ? apart : path;
-    if (taken.has(path)) scope.warn('positionFile', `is also that of another source, so this one uses ${own}.`);
-    takenPaths.set(scope.reading, taken.add(own));
-    return { path: own, isDefault: !scope.has('positionFile') };
-  },
 };
 
 export function groupOfMark(groups: readonly FileGroup[], { file, origin }: Mark): FileGroup | undefined {

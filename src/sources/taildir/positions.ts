@@ -6,7 +6,8 @@ import type { SourceContext } from '../../component/source.ts';
 import { CursorJournal } from '../../io/cursor-journal.ts';
 import type { FileGroup } from './file-groups.ts';
 import { isMark, type Mark } from './mark.ts';
-import { formatPositions, groupOfMark, JOURNAL_SUFFIX, parsePositions, WATCH, type Watch } from './position-file.ts';
+import { formatPositions, groupOfMark, parsePositions, WATCH, type Watch } from './position-file.ts';
+import { JOURNAL_SUFFIX } from './position-setting.ts';
 
 /** Under this key the journal has the checksums of the position file's last two versions; 0 means no file. */
 const WRITTEN = 'written';

@@ -1,5 +1,5 @@
 import { type BigIntStats, statSync } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { dirname } from 'node:path';
 import { addTo } from '../../../native-free/collections.ts';
 import type { SourceContext } from '../../component/source.ts';
 import { codeOf, messageOf } from '../../errors.ts';
@@ -138,12 +138,14 @@ export class Tracker {
     const byLineage = new Map<Lineage, FoundFile[]>();
     for (const file of files.filter((candidate) => !generations.heldBy(candidate))) {
       const { name, path } = file;
+      const directory = path.slice(0, -name.length);
       const original = formerNamesOf(name)
-        .map((former) => join(dirname(path), former))
+        .map((former) => directory + former)
         .findLast((former) => {
           const known = generations.lineages.get(former);
           return (
-            (known || listing.paths.has(former)) && (isRotatedName(name, basename(former)) || known?.rotatesTo(name))
+            (known || listing.paths.has(former)) &&
+            (isRotatedName(name, former.slice(directory.length)) || known?.rotatesTo(name))
           );
         });
       const origin = original ?? path;

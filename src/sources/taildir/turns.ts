@@ -84,12 +84,12 @@ export class Turns {
   }
 
   #put(generation: Generation, reading: Reading, count: number): Promise<void> {
-    const markAfter = (events: number): Mark => ({
-      ...generation.mark,
-      pos: reading.offsetAfter(events),
-      tail: reading.tailAfter(events),
-      gone: undefined,
-    });
+    const markAfter = (events: number): Mark => {
+      const { mark } = generation;
+      const pos = reading.offsetAfter(events);
+      // The same object tells `remember` that the journal is up to date.
+      return pos === mark.pos ? mark : { ...mark, pos, tail: reading.tailAfter(events), gone: undefined };
+    };
     // While the put waits for room, these lines are in hand whatever becomes of the file.
     generation.mark = markAfter(count);
     const batch = this.#withHeaders(generation, reading).slice(0, count);
