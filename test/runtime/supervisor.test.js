@@ -1,4 +1,5 @@
 // The agent runs in this process here, so that its threads can be ended from outside.
+import './small-machine.cjs';
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { createServer } from 'node:net';
@@ -12,7 +13,6 @@ import { healthProblems } from '#src/observe/health.js';
 import { Agent } from '#src/runtime/agent.js';
 import { Sampler } from '#src/runtime/sampler.js';
 import { asText, freePort, numbered, oneFlow, Site, sleep, until } from '../support/agent.js';
-import './small-machine.cjs';
 
 Object.assign(process.env, { MEMORY_MIB: 2048, CORES: 2 });
 
