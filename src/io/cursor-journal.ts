@@ -37,7 +37,6 @@ export class CursorJournal<Mark extends Packable> {
   readonly #path: string;
   readonly #context: SourceContext;
   #epoch: string = newEpoch();
-  readonly #storedEpoch: string | undefined;
   #issued = 0;
   #safe = 0;
   readonly #unwritten = new Map<string, Mark | null>();
@@ -54,7 +53,7 @@ export class CursorJournal<Mark extends Packable> {
     if (stored) {
       // Epochs begin with their time, so the greatest is the one that a lost header had.
       const epoch = stored.epoch ?? [...context.cursors.values()].map(epochOf).sort().at(-1);
-      this.#epoch = this.#storedEpoch = epoch ?? this.#epoch;
+      this.#epoch = epoch ?? this.#epoch;
       this.#safe = stored.sequence;
       for (const [key, mark] of stored.marks) this.marks.set(key, mark);
     }
@@ -76,14 +75,7 @@ export class CursorJournal<Mark extends Packable> {
 
   /** Syncs the marks as they stand. Nothing may be put before this. */
   open(): void {
-    makeDirectorySynced(dirname(this.#path));
-    try {
-      this.#compact();
-    } catch (error) {
-      // A full disk must not keep the agent from draining its channels. The journal as it stands is only out of date.
-      if (!isOutOfSpace(error) || this.#epoch !== this.#storedEpoch) throw error;
-      this.#complain(error);
-    }
+    this.#compactIfThereIsRoom();
   }
 
   /** Has the channel drop the cursors that no mark stands for any more. */
@@ -131,9 +123,11 @@ export class CursorJournal<Mark extends Packable> {
   }
 
   close(): void {
+    // An append may find room where a compaction does not.
+    this.#tryFlush();
     this.#isClosed = true;
     try {
-      this.#compact();
+      this.#compactIfThereIsRoom();
     } finally {
       if (this.#fd !== undefined) closeSync(this.#fd);
     }
@@ -153,7 +147,7 @@ export class CursorJournal<Mark extends Packable> {
   }
 
   #complain(error: unknown): void {
-    this.#context.log.sparingly('error', 'journal', `Positions cannot be saved: ${messageOf(error)}`);
+    this.#context.log.sparingly('error', 'journal', `Positions cannot be saved in ${this.#path}: ${messageOf(error)}`);
   }
 
   /** One line holds all changes up to a sequence number, so that they count together or not at all. */
@@ -171,7 +165,18 @@ export class CursorJournal<Mark extends Packable> {
     }
   }
 
+  /** A full disk must not keep the agent from draining its channels. The journal as it stands is only out of date. */
+  #compactIfThereIsRoom(): void {
+    try {
+      this.#compact();
+    } catch (error) {
+      if (!isOutOfSpace(error)) throw error;
+      this.#complain(error);
+    }
+  }
+
   #compact(): void {
+    if (this.#fd === undefined) makeDirectorySynced(dirname(this.#path));
     const text = headerLine(this.#epoch) + changeLine(this.#safe, [...this.marks]);
     replaceFile(this.#path, text);
     const previous = this.#fd;

@@ -17,8 +17,8 @@ export interface Lock {
 
 /** Undefined if another holds it. Where locks cannot be had, as on a full disk, the source runs without. */
 export async function tryLock(path: string, { log }: SourceContext): Promise<Lock | undefined> {
-  makeDirectorySynced(dirname(path));
   try {
+    makeDirectorySynced(dirname(path));
     const [fd] = await lockFiles([{ path }]);
     return { release: () => closeSync(fd) };
   } catch (error) {

@@ -45,6 +45,41 @@ describe('taildir', { concurrency: 6 }, () => {
       await expectExactly(site, agent, numbered(1, 1300));
     });
 
+    test(`reads what was begun at a link's former target before the link was changed, ${when}`, async (t) => {
+      const site = new Site(t);
+      fs.symlinkSync(site.write('pods/web/0.log', ''), site.path('in/app.log'));
+      const agent = await afterThousand(site, () => {
+        site.rename('pods/web/0.log', 'pods/web/0.log.20270104-100000');
+        site.write('pods/web/0.log', lines(1001, 1100));
+        fs.symlinkSync(site.write('pods/web/1.log', lines(1101, 1200)), site.path('link'));
+        site.rename('link', 'in/app.log');
+      });
+      await expectExactly(site, agent, numbered(1, 1200), { sorted: true });
+    });
+
+    test(`reads a day's log that was begun and compressed unseen, ${when}`, async (t) => {
+      const site = new Site(t);
+      site.drop('in/day-2027-01-01.log.gz', gzipped(['older than the agent']));
+      const compressAtOnce = () => {
+        site.write('in/day-2027-01-02.log.gz', gzipped(numbered(1001, 1100)));
+        fs.rmSync(site.write('in/day-2027-01-02.log', ''));
+        site.write('in/other.txt.gz', gzipped(['of another program']));
+      };
+      await expectExactly(site, await afterThousand(site, compressAtOnce, '.*[.]log'), numbered(1, 1100));
+    });
+
+    test(`reads rotations that arrive hours after they were written, ${when}`, async (t) => {
+      const site = new Site(t);
+      site.drop('in/app.log', lines(1, 1000), 3 * 3600);
+      const agent = await changeAfter(site, flow(site, APP), 1000, isStopped, () => {
+        site.drop('in/app.log', lines(1201, 1300), 0);
+        site.drop('in/app.log.1.gz', gzipped(numbered(1101, 1200)), 3600);
+        site.drop('in/app.log.2.gz', gzipped(numbered(1, 1100)), 2 * 3600);
+        site.drop('in/app.log.3.gz', gzipped(['older than the agent']), 4 * 3600);
+      });
+      await expectExactly(site, agent, numbered(1, 1300), { sorted: true });
+    });
+
     for (const place of ['in/old/app.log', 'in/2027/01/a.txt', 'elsewhere/app.log.1']) {
       test(`finds a file that was moved to ${place}, ${when}`, async (t) => {
         const site = new Site(t);
@@ -139,6 +174,69 @@ describe('taildir', { concurrency: 6 }, () => {
     const groups = { filegroups: 'g h', 'filegroups.h': site.path('in/new[.]txt') };
     const agent = await site.start(flow(site, '[a-z]+[.]log', groups));
     await expectExactly(site, agent, ['rotated new.log', 'current new.log', 'current new.txt'], { sorted: true });
+  });
+
+  test('ships only the new lines of a replaced file whose backup is a hard link outside the pattern', async (t) => {
+    const site = new Site(t);
+    const path = site.write('in/app.log', lines(1, 1000));
+    const agent = await changeAfter(site, flow(site, APP), 1000, false, () => {
+      fs.linkSync(path, `${path}~`);
+      site.drop('in/app.log', lines(1, 1200), 0);
+    });
+    await expectExactly(site, agent, numbered(1, 1200));
+  });
+
+  test('does not take the draft of sed -i for a log of its own while it is written', async (t) => {
+    const site = new Site(t);
+    site.write('in/app.log', lines(1, 1000));
+    const agent = await changeAfter(site, flow(site), 1000, false, () => {
+      site.write('in/sedQx81Zt', lines(1, 1200));
+      site.write('in/other.log', 'other\n');
+    });
+    await until(() => {
+      const justAhead = Date.now() / 1000 + 0.9;
+      fs.utimesSync(site.path('in/sedQx81Zt'), justAhead, justAhead);
+      return site.lines().length > 1000;
+    });
+    site.rename('in/sedQx81Zt', 'in/app.log');
+    await expectExactly(site, agent, [...numbered(1, 1000), 'other', ...numbered(1001, 1200)]);
+  });
+
+  test('ships only the new lines of a file that it first saw as a draft of rsync', async (t) => {
+    const site = new Site(t);
+    site.write('in/.app.log.Qx81Zt', lines(1, 1000));
+    const agent = await changeAfter(site, flow(site), 1000, false, () => {
+      site.rename('in/.app.log.Qx81Zt', 'in/app.log');
+      site.write('in/other.log', 'other\n');
+    });
+    await site.awaitLines(1001);
+    site.drop('in/.app.log.b7TTa0', lines(1, 1200), -0.9);
+    site.write('in/third.log', 'third\n');
+    await site.awaitLines(1002);
+    site.rename('in/.app.log.b7TTa0', 'in/app.log');
+    await expectExactly(site, agent, [...numbered(1, 1000), 'other', 'third', ...numbered(1001, 1200)]);
+  });
+
+  test('knows the copy of a file that starts with a hole, though it lacks the last lines', async (t) => {
+    const site = new Site(t);
+    const holed = (count) => Buffer.concat([Buffer.alloc(100_000), Buffer.from(lines(1, count))]);
+    site.write('in/app.log', holed(1010));
+    await (await site.start(blockedFlow(site, APP))).stop();
+    site.drop('in/app.log.1', holed(1000), 0);
+    site.write('in/app.log', 'after\n');
+    const agent = await site.start(flow(site, APP));
+    const { r1 } = await expectExactly(site, agent, [...numbered(1, 1000), 'after'], { sorted: true });
+    assert.equal(r1.LostByteCount, lines(1001, 1010).length);
+  });
+
+  test('reads an archive whose first byte comes alone', async (t) => {
+    const site = new Site(t);
+    const packed = gzipped(numbered(1, 1000));
+    site.write('in/a.gz', packed.subarray(0, 1));
+    const agent = await site.start(flow(site));
+    await until(() => fs.existsSync(site.path('position.json')));
+    site.append('in/a.gz', packed.subarray(1));
+    await expectExactly(site, agent, numbered(1, 1000));
   });
 
   test('ships the one line of each rotation of a job that always logs the same', async (t) => {

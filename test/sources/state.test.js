@@ -15,7 +15,25 @@ const DAMAGE = {
 };
 const damage = (path, change) => fs.writeFileSync(path, change(fs.readFileSync(path)));
 
+/** No file can grow, so the events go to the log. */
+async function shipsOnFullDisk(site, source) {
+  site.drop('in/a', 'one\n');
+  const config = oneFlow(source, { type: 'memory' }, { type: 'logger' });
+  const agent = await site.start(config, { wrapper: ['sh', '-c', 'ulimit -f 0; exec "$@"', 'sh'] });
+  await agent.logs(/Event: .* one/);
+  agent.process.kill('SIGTERM');
+  await agent.exited;
+  assert.match(agent.log, /ERROR \[r1\] Positions cannot be saved in .*journal: EFBIG/);
+  assert.doesNotMatch(agent.log, /did not close cleanly/);
+}
+
 describe('taildir', { concurrency: 6 }, () => {
+  test('starts on a full disk with a damaged position file and no journal', async (t) => {
+    const site = new Site(t);
+    site.write('position.json', '[{"inode":1,"po');
+    await shipsOnFullDisk(site, site.taildir());
+  });
+
   for (const name of ['position.json', 'position.json.journal']) {
     for (const [how, change] of Object.entries(DAMAGE)) {
       test(`warns once and repeats nothing if ${name} ${how}`, async (t) => {
@@ -166,6 +184,36 @@ describe('spooldir', { concurrency: 6 }, () => {
       await expectExactly(site, agent, numbered(1, 10_000));
     });
   }
+
+  test('starts for the first time on a full disk', async (t) => {
+    const site = new Site(t);
+    await shipsOnFullDisk(site, site.spooldir());
+  });
+
+  test('goes on in a file that is renamed by a link and an unlink', async (t) => {
+    const site = new Site(t);
+    const path = site.write('in/data.csv.part', asText(numbered(1, 1000)));
+    const writer = fs.openSync(path, 'a');
+    const agent = await site.start(spool(site));
+    await site.awaitLines(1000);
+    fs.linkSync(path, site.path('in/data.csv'));
+    site.drop('in/later', 'later\n', 0);
+    await site.awaitLines(1001);
+    fs.rmSync(path);
+    fs.closeSync(writer);
+    await until(() => isCompleted(site, 'data.csv'));
+    await expectExactly(site, agent, [...numbered(1, 1000), 'later']);
+  });
+
+  test('does not read a file again that is renamed after it was noted in trackerDir', async (t) => {
+    const site = new Site(t);
+    site.drop('in/data.csv.part', 'one\n');
+    const agent = await site.start(spool(site, { trackingPolicy: 'tracker_dir' }));
+    await until(() => isCompleted(site, '.flumespool/data.csv.part'));
+    site.rename('in/data.csv.part', 'in/data.csv');
+    await until(() => isCompleted(site, '.flumespool/data.csv'));
+    await expectExactly(site, agent, ['one']);
+  });
 
   test('does not complete a file that has long been quiet while its writer has it open', async (t) => {
     const site = new Site(t);

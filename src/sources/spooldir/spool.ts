@@ -52,6 +52,9 @@ export class Spool {
   directories = new Set<string>();
   /** Files and directories that it could not look at. */
   #unseen: string[] = [];
+  /** By inode, the files that the last listing found noted in the tracker directory, and those that were noted since. */
+  #noted = new Map<number, string>();
+  #notedBefore = new Map<number, string>();
   readonly #settings: SpoolSettings;
   readonly #log: Log;
 
@@ -66,6 +69,7 @@ export class Spool {
     const candidates: Candidate[] = [];
     this.directories = new Set();
     this.#unseen = [];
+    [this.#notedBefore, this.#noted] = [this.#noted, new Map()];
     this.#collect(directory, candidates);
     const rank = ({ stats }: Candidate): number =>
       order === 'random' ? Math.random() : stats.mtimeMs * (order === 'oldest' ? 1 : -1);
@@ -89,6 +93,7 @@ export class Spool {
       makeDirectorySynced(dirname(marker));
       // Flume only looks whether the marker exists.
       writeFileSync(marker, JSON.stringify({ version: MARKER_VERSION, mark }));
+      if (mark) this.#noted.set(mark.inode, path);
       return dirname(marker);
     } else {
       let target = path + suffix;
@@ -119,7 +124,7 @@ export class Spool {
           if (recursive && path !== trackerDir) this.#collect(path, candidates);
         } else if (include.test(name)) {
           const stats = this.#stat(path);
-          const candidate = stats?.isFile() && (isTracked ? this.#unlessDone(path, stats) : { path, stats });
+          const candidate = stats?.isFile() && (isTracked ? this.#tracked(path, stats) : { path, stats });
           if (candidate) candidates.push(candidate);
         }
       }
@@ -127,6 +132,19 @@ export class Spool {
       this.#unseen.push(directory);
       this.#log.sparingly('error', directory, `${directory} cannot be listed: ${messageOf(error)}`);
     }
+  }
+
+  /** A file that is renamed after it was noted, as from `data.csv.part` to `data.csv`, goes on from its note. */
+  #tracked(path: string, stats: Stats): Candidate | undefined {
+    const former = this.#notedBefore.get(stats.ino) ?? path;
+    const note = former === path ? undefined : statSync(this.#markerOf(former), { throwIfNoEntry: false });
+    // A file that was made after the note only has the inode of a deleted one.
+    const isRenamed = note && stats.birthtimeMs < note.mtimeMs && this.#stat(former)?.ino !== stats.ino;
+    const mark = isRenamed && markIn(readFileSync(this.#markerOf(former), 'utf8'));
+    if (mark) return { path, stats, completedAt: { ...mark, finishedAt: undefined } };
+    const candidate = this.#unlessDone(path, stats);
+    if (!candidate) this.#noted.set(stats.ino, path);
+    return candidate;
   }
 
   /** A file that has changed since it was noted as done may have more lines, or be another under the same name. */

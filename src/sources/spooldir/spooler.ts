@@ -124,6 +124,8 @@ export class Spooler {
     if (this.#completed.has(path)) return;
     let file = this.#files.get(path);
     if (!file) {
+      // A second name is half of a rename by `link` and `unlink`, so it waits for the first to go or be done.
+      if (stats.nlink > 1 && [...this.#files.values()].some((other) => other.stats.ino === stats.ino)) return;
       file = newState(this.#markOf(path) ?? completedAt, stats, foundAt);
       this.#files.set(path, file);
     } else if (file.isFinishing || (isSameVersion(file.stats, stats) && Date.now() < file.restsUntil)) return;

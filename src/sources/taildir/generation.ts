@@ -4,12 +4,13 @@ import type { Head } from '../../io/fingerprint.ts';
 import type { OpenFile } from './descriptors.ts';
 import type { FileGroup } from './file-groups.ts';
 import type { Facts, Measure } from './found-file.ts';
-import { extend, type Mark, withMiddle } from './mark.ts';
+import { extend, lengthOf, type Mark, withMiddle } from './mark.ts';
 import type { TextState } from './reader.ts';
 import { isNamedLike } from './rotated-names.ts';
 
 /** For this long after a rotation, unknown files with rotated names are generations that were missed. */
 const AFTER_ROTATION_MS = 60_000;
+const GZIP_MAGIC_BYTES = 3;
 
 /** The generations that were written under one name. */
 export class Lineage {
@@ -27,6 +28,8 @@ export class Lineage {
   readonly supersededKeys: string[] = [];
   /** When the file under its name was last seen to be replaced. */
   #rotatedAtMs = Number.NEGATIVE_INFINITY;
+  /** The generation that last lost that name: when it did, and its modification time as it was known then. */
+  #displaced = { atMs: Number.NEGATIVE_INFINITY, modifiedAt: 0 };
 
   constructor(origin: string, group: FileGroup) {
     this.origin = origin;
@@ -35,6 +38,17 @@ export class Lineage {
 
   noteRotation(): void {
     this.#rotatedAtMs = monotonicMs();
+  }
+
+  noteDisplaced({ isEmpty, mark: { modifiedAt } }: Generation): void {
+    this.noteRotation();
+    if (!isEmpty && modifiedAt) this.#displaced = { atMs: monotonicMs(), modifiedAt };
+  }
+
+  /** A source's `knownBefore`, for this lineage. Rotations can arrive long after they were written, as by `rsync -a`. */
+  knownBefore(ofSource: number): number {
+    const { atMs, modifiedAt } = this.#displaced;
+    return monotonicMs() - atMs < AFTER_ROTATION_MS ? Math.min(ofSource, modifiedAt) : ofSource;
   }
 
   get hasRotatedLately(): boolean {
@@ -129,6 +143,11 @@ export class Generation {
   get isEmpty(): boolean {
     const { head, pos, size } = this.mark;
     return head[0] === 0 && pos === 0 && !size && !this.isArchive;
+  }
+
+  /** It is too short to show whether it is text, an archive or a copy. */
+  get isUndecided(): boolean {
+    return this.mark.pos === 0 && lengthOf(this.mark) < GZIP_MAGIC_BYTES && !this.isArchive;
   }
 
   get hasUnread(): boolean {

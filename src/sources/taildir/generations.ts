@@ -94,7 +94,7 @@ export class Generations {
     generation.changedAtMs = monotonicMs();
     if (isCurrent) {
       generation.displacedAtMs = monotonicMs();
-      generation.lineage.noteRotation();
+      generation.lineage.noteDisplaced(generation);
     }
     this.#reindex(generation, { rotated: true, at: (isCurrent && mark.target) || location });
   }

@@ -15,7 +15,7 @@ export type Mark = {
   readonly size?: number;
   /** The checksum of the bytes before `size`. Null while they may change. */
   readonly end?: number | null;
-  /** A checksum from the second quarter or so, by which a copy that lacks the end is known. */
+  /** A checksum from the second quarter or so, or from just after a hole, by which a copy that lacks the end is known. */
   readonly middle?: Checkpoint;
   /** The file's modification time then, in milliseconds. */
   readonly modifiedAt?: number;
@@ -67,7 +67,22 @@ export function withMiddle(mark: Mark, fd: number, size: number): Mark {
   const offset = 2 ** Math.floor(Math.log2(size / 2));
   if (offset <= FINGERPRINT_BYTES || offset === mark.middle?.[0]) return mark;
   const checksum = settledTailAt(fd, offset);
-  return typeof checksum === 'number' ? { ...mark, middle: [offset, checksum] } : mark;
+  if (typeof checksum === 'number') return { ...mark, middle: [offset, checksum] };
+  const startsWithHole = mark.head[0] === 0 && lengthOf(mark) > 0;
+  return startsWithHole && !mark.middle ? { ...mark, middle: afterHole(fd, size) } : mark;
+}
+
+/** A writer that keeps its offset through a truncation leaves a hole, so the first text after that stands for the head. */
+function afterHole(fd: number, size: number): Checkpoint | undefined {
+  let [inHole, inText] = [0, size];
+  let checksum = settledTailAt(fd, size);
+  while (typeof checksum === 'number' && inText - inHole > FINGERPRINT_BYTES) {
+    const offset = Math.floor((inHole + inText) / 2);
+    const there = settledTailAt(fd, offset);
+    if (typeof there === 'number') [inText, checksum] = [offset, there];
+    else inHole = offset;
+  }
+  return typeof checksum === 'number' && size > 0 ? [inText, checksum] : undefined;
 }
 
 /** `mark` brought up to date with a plain file of `size` bytes, or undefined if that no longer holds its content. */

@@ -3,7 +3,9 @@ import { existsSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { crc32 } from 'node:zlib';
 import { replaceFileAsync } from '../../../native-free/durable-files.ts';
 import type { SourceContext } from '../../component/source.ts';
+import { messageOf } from '../../errors.ts';
 import { CursorJournal } from '../../io/cursor-journal.ts';
+import type { Log } from '../../observe/log.ts';
 import type { FileGroup } from './file-groups.ts';
 import { isMark, type Mark } from './mark.ts';
 import { formatPositions, groupOfMark, parsePositions, WATCH, type Watch } from './position-file.ts';
@@ -27,6 +29,15 @@ function isSound(value: unknown, key: string): boolean {
 }
 
 const modifiedAt = (path: string): number | undefined => statSync(path, { throwIfNoEntry: false })?.mtimeMs;
+
+/** It is about to be overwritten, and may be an edit with a typing error, or not a position file at all. */
+function keepDamaged(path: string, bytes: Buffer, log: Log): void {
+  try {
+    writeFileSync(`${path}.damaged`, bytes);
+  } catch (error) {
+    log.info(`No copy of ${path} is kept: ${messageOf(error)}`);
+  }
+}
 
 export class Positions {
   readonly journal: CursorJournal<Mark | Written | Watch>;
@@ -126,8 +137,7 @@ export class Positions {
         `${damaged.join(' and ')} ${damaged.length > 1 ? 'are' : 'is'} damaged. Reading goes on from ${outcome}.`,
       );
     }
-    // It is about to be overwritten, and may be an edit with a typing error, or not a position file at all.
-    if (file?.isDamaged && bytes?.length) writeFileSync(`${path}.damaged`, bytes);
+    if (file?.isDamaged && bytes?.length) keepDamaged(path, bytes, log);
     journal.marks.set(WRITTEN, [checksum, checksum]);
     return { recordedAt: trustsJournal ? journaledAt : modifiedAt(path), isDamaged: damaged.length > 0 };
   }

@@ -8,7 +8,7 @@ import { type Facts, FoundFile, factsOfOpen, openInode } from './found-file.ts';
 import type { Generation, Lineage } from './generation.ts';
 import type { Generations } from './generations.ts';
 import type { Listing } from './listing.ts';
-import { isRotatedName } from './rotated-names.ts';
+import { isDraftOf, isRotatedName } from './rotated-names.ts';
 
 export interface RecognitionContext {
   readonly generations: Generations;
@@ -40,7 +40,7 @@ function adoptPackedMark(generation: Generation, fd: number, { path, facts }: Fo
 export class Recognition {
   /** The files within the patterns that hold no generation, or one that is skipped. */
   readonly unread: FoundFile[] = [];
-  /** The generations that whose files have changed, or are seen for the first time. */
+  /** The generations whose files have changed, or are seen for the first time. */
   readonly changed = new Set<Generation>();
   /** The lineages in which a generation has left its file or its name. */
   readonly upset = new Set<Lineage>();
@@ -89,6 +89,8 @@ export class Recognition {
     generations.displace(generation);
     generations.move(generation, file);
     this.upset.add(generation.lineage);
+    if (!generation.mark.skipped && isDraftOf(basename(generation.lineage.origin), file.name))
+      generations.promote(generation);
     this.#keep(generation, file);
   }
 
@@ -127,7 +129,7 @@ export class Recognition {
     if (isUnchanged && isSameDevice && generation.isHeld) return true;
     // What an empty file has turned into may be a copy, and a copy may have stopped being one. They are judged afresh.
     const { skipped } = generation.mark;
-    if (!isUnchanged && (generation.isEmpty ? group && facts.size > 0 : skipped && skipped !== 'old')) {
+    if (!isUnchanged && (generation.isUndecided ? group && facts.size > 0 : skipped && skipped !== 'old')) {
       this.#context.generations.supersede(generation);
       this.upset.add(generation.lineage);
       return false;

@@ -8,14 +8,15 @@ const MISSING_MS = 10 * 60_000;
 const ABANDONED_MS = 60 * 60_000;
 
 /** `isRootThere` is false while the directory of the lineage's group is gone. */
-export function retiredIn({ generations }: Lineage, knownBefore: number, isRootThere: boolean): Generation[] {
+export function retiredIn(lineage: Lineage, knownBefore: number, isRootThere: boolean): Generation[] {
+  const { generations } = lineage;
   const missing = generations.filter(({ status }) => status === 'missing');
   const expired = missing.filter(
     ({ isEmpty, mark, quietMs }) => isEmpty || mark.skipped || (quietMs > MISSING_MS && isRootThere),
   );
   const finished = generations
     .filter(({ status, mark, hasUnread }) => status === 'held' && mark.at && !hasUnread)
-    .filter(({ mark }) => (mark.modifiedAt ?? 0) <= knownBefore)
+    .filter(({ mark }) => (mark.modifiedAt ?? 0) <= lineage.knownBefore(knownBefore))
     .sort((a, b) => b.modifiedAt - a.modifiedAt);
   if (isRootThere && generations.every(({ mark }) => mark.at))
     return [...expired, ...finished.filter(({ quietMs }) => quietMs > ABANDONED_MS)];

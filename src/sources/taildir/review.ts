@@ -8,7 +8,7 @@ import type { Generation, Lineage } from './generation.ts';
 import { type Holder, type HolderContext, HolderSearch, isWhole } from './holders.ts';
 import type { Losses } from './losses.ts';
 import { lengthOf, type Mark } from './mark.ts';
-import { isRotatedName, originalOfBackup, withoutArchiveExtension } from './rotated-names.ts';
+import { isRotatedName, isTemporaryName, originalOfBackup, withoutArchiveExtension } from './rotated-names.ts';
 
 /** A file that has changed within this time may be a copy or an archive that is still being written. */
 const IN_THE_MAKING_MS = 1000;
@@ -138,6 +138,10 @@ export class Review {
   /** A new file under the lineage's name begins a generation, unless it is a new version of the last one. */
   async #welcomeSuccessor(file: FoundFile): Promise<void> {
     const { stopping, losses } = this.#context;
+    if (isTemporaryName(file.name) && isInTheMaking(file) && Math.abs(Date.now() - file.facts.born) < REWRITE_MS) {
+      this.isComplete = false;
+      return;
+    }
     if (await this.#isTakenAsCopy(file, this.#backedUpBy(file))) return;
     const last = this.#lineage.generations.findLast(({ mark }) => !mark.skipped && lengthOf(mark) > 0);
     const required = last && this.#replaceablePart(last);
@@ -161,7 +165,8 @@ export class Review {
     const length = (!isHeld && mark.pos) || lengthOf(mark);
     const names = [this.#lineage.origin, mark.target ?? ''].map((path) => basename(path));
     const isRotated = names.some((name) => name === basename(location) || isRotatedName(basename(location), name));
-    if (status === 'held' && isRotated) return 0;
+    // A file that has lost its name, but has another hard link, is still known by the name that it lost.
+    if (status === 'held' && isRotated && location !== this.#lineage.origin) return 0;
     // A short text that comes again after a while is a program that logs the same again.
     const isAtOnce = status === 'sought' || (isHeld && monotonicMs() - displacedAtMs < IN_THE_MAKING_MS);
     return length >= FINGERPRINT_BYTES || isAtOnce ? length : 0;
@@ -174,7 +179,8 @@ export class Review {
     const unknown = surroundings
       .rotationsOf(lineage, knownBefore)
       .filter((file) => !file.group && file.facts.size > 0 && !generations.heldBy(file));
-    const isRecent = (file: FoundFile): boolean => file.modifiedAt > knownBefore;
+    const isRecent = ({ modifiedAt, facts }: FoundFile): boolean =>
+      modifiedAt > (facts.born > knownBefore ? lineage.knownBefore(knownBefore) : knownBefore);
     const ignoresAll = lineage.predatesSource && this.#context.isNewToSource(lineage);
     if (!lineage.isReviewed) {
       const plain = unknown.filter((file) => !isRecent(file) && withoutArchiveExtension(file.name) === file.name);

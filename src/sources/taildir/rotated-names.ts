@@ -6,6 +6,7 @@ const SEPARATORS = /[._~-]/g;
 /** A count or a time, as in `.1`, `-20270104` and `.2027-01-04T10:00`. */
 const NUMBER = /^[._-]\d[\d._:T-]*$/;
 const BACKUP = /^(?:(.+?)(?:~|[._-](?:bak|backup|copy|new|old|orig|part|prev|save|te?mp)(?![a-z]).*)|\.(.+)\.\w{6})$/i;
+const TEMPORARY = /^(sed\w{6}|XX\w{6}|\.goutputstream-\w{6}|te?mp[.\w]*|.*\.te?mp)$/;
 const DATE = /\d{6}|\d{4}[._-]\d\d/;
 
 export function withoutArchiveExtension(name: string): string {
@@ -42,6 +43,16 @@ export function isRotatedName(name: string, original: string): boolean {
 /** The file of which `name` is a backup or a draft, as `app.log~`, `app.log.bak` and rsync's `.app.log.Qx81Zt` are. */
 export function originalOfBackup(name: string): string | undefined {
   return BACKUP.exec(withoutArchiveExtension(name))?.slice(1).find(Boolean);
+}
+
+/** Whether `name` is one that `sed -i`, `perl -i`, an editor or `mktemp` gives to a file that is to replace another. */
+export function isTemporaryName(name: string): boolean {
+  return TEMPORARY.test(name);
+}
+
+/** Whether a file that is renamed from `draft` to `name` gets the name that it was made for, and so is not rotated. */
+export function isDraftOf(draft: string, name: string): boolean {
+  return originalOfBackup(draft) === name || (isTemporaryName(draft) && !isRotatedName(name, draft));
 }
 
 const withoutNumbers = (text: string): string => text.replace(/\d[\da-f]*/g, '0');

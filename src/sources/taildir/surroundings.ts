@@ -1,6 +1,7 @@
 // Where rotation may have put a log's files.
 import { basename, dirname, join } from 'node:path';
 import { type DirectoryIndex, memoized } from './directory-index.ts';
+import type { FileGroup } from './file-groups.ts';
 import type { FoundFile } from './found-file.ts';
 import type { Generation, Lineage } from './generation.ts';
 import { NO_INODE } from './mark.ts';
@@ -11,6 +12,17 @@ const ROTATED_DIRECTORY = /^old|[._-]old$|archiv|rotat|backup|history/i;
 const DATED_DIRECTORY = /^\d{4}[._-]?\d\d/;
 /** More names than this with one stem are a series of files, not the rotations of one. */
 const MAX_RELATIVES = 1000;
+
+/** The logs of which a directory holds a rotation, outside the patterns, that was written after `since`. */
+export function logsRotatedIn(directory: string, groups: FileGroup[], index: DirectoryIndex, since: number): string[] {
+  return index.unmatchedIn(index.realDirectory(directory)).paths.flatMap((path) => {
+    const name = basename(path);
+    const original = formerNamesOf(name).findLast(
+      (former) => groups.some(({ fileName }) => fileName.test(former)) && isRotatedName(name, former),
+    );
+    return original && (index.fileAt(path)?.modifiedAt ?? 0) > since ? join(directory, original) : [];
+  });
+}
 
 export class Surroundings {
   readonly index: DirectoryIndex;
@@ -78,7 +90,9 @@ export class Surroundings {
     const alike =
       example && !isRotatedName(example.name, names[0]) ? sets.flatMap(({ paths }) => paths.filter(isAlike)) : [];
     const recent = this.index.filesAt(alike).filter(({ facts }) => facts.born === 0 || facts.born >= madeSince);
-    return [...new Set([...this.index.filesAt(named), ...recent])];
+    // Where a link used to lead, another generation may have begun before the link was changed.
+    const formerTargets = homes.filter((home) => home !== homes[0]);
+    return [...new Set([...this.index.filesAt([...named, ...formerTargets]), ...recent])];
   }
 
   /** Whether files that are named after a lineage have moved while this scan looked. */
@@ -108,11 +122,10 @@ export class Surroundings {
 
   readonly #storesIn = memoized((directory) => this.#branchesNamed(directory, ROTATED_DIRECTORY));
 
-  readonly #storesNear = memoized((directory) => [
-    ...this.#storesIn(directory),
-    ...this.#storesIn(dirname(directory)),
-    ...this.#branchesNamed(directory, DATED_DIRECTORY),
-  ]);
+  readonly #storesNear = memoized((directory) => {
+    const stores = [...this.#storesIn(directory), ...this.#storesIn(dirname(directory))];
+    return [...stores, ...[directory, ...stores].flatMap((parent) => this.#branchesNamed(parent, DATED_DIRECTORY))];
+  });
 
   readonly #archivesIn = memoized((directory) =>
     this.index.filesAt(

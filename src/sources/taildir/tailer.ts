@@ -38,7 +38,8 @@ export class Tailer {
   readonly #watcher = new DirectoryWatcher((path, isRename) => {
     const generation = this.#tracker.generations.named(path);
     // Only a scan can tell what the first bytes of a file are: new lines, or a copy of others.
-    const isReadable = generation && !generation.isEmpty && !generation.isArchive && !generation.mark.skipped;
+    const isReadable = generation && !generation.isUndecided && !generation.isArchive && !generation.mark.skipped;
+    if (isRename && !generation) this.#tracker.hinted.add(path);
     if (isRename || (generation && !isReadable)) this.#scanHint.ring();
     if (isReadable) this.#schedule(generation, 0);
   });

@@ -17,7 +17,7 @@ import { Recognition } from './recognition.ts';
 import { retiredIn } from './retirement.ts';
 import { Review, type ReviewContext } from './review.ts';
 import { formerNamesOf, isRotatedName } from './rotated-names.ts';
-import { Surroundings } from './surroundings.ts';
+import { logsRotatedIn, Surroundings } from './surroundings.ts';
 
 /** A file that is being rewritten in place is empty for a moment, so a loss is reported only after this long. */
 const LOSS_GRACE_MS = 2000;
@@ -33,6 +33,8 @@ export interface TrackerSettings {
 export class Tracker {
   /** Generations that may have something to read, in the order of their turns. */
   readonly due = new Set<Generation>();
+  /** The paths that are said to have come or gone since the last scan. */
+  readonly hinted = new Set<string>();
   readonly generations: Generations;
   readonly losses: Losses;
   /** Files moved under the last scan, so that the next should follow soon. */
@@ -80,6 +82,7 @@ export class Tracker {
     if (isFirst) this.#beginWatching(listing);
 
     const unknown = this.#byLineage(unread, listing, isFirst);
+    for (const lineage of this.#unseenLogs(listing, index, isFirst)) upset.add(lineage);
     const lineages = new Set([...this.#unsettled, ...upset, ...unknown.keys(), ...this.#inChangedDirectories(listing)]);
     const postponed = await this.#review(lineages, unknown, index);
     for (const lineage of lineages) for (const generation of lineage.generations) changed.add(generation);
@@ -155,6 +158,25 @@ export class Tracker {
       addTo(byLineage, lineage, file);
     }
     return byLineage;
+  }
+
+  /** A log may have begun and been rotated away between two scans, as one that is named for a day is during a stop. */
+  #unseenLogs(listing: Listing, index: DirectoryIndex, isFirst: boolean): Lineage[] {
+    const { groups } = this.#settings;
+    const watched = isFirst ? groups.filter((group) => this.#positions.hasWatched(group)) : [];
+    const rotated = [...(watched.length > 0 ? listing.directories.keys() : [])].flatMap((directory) =>
+      logsRotatedIn(directory, watched, index, this.#positions.knownBefore),
+    );
+    const paths = [...rotated, ...this.hinted];
+    this.hinted.clear();
+    return paths.flatMap((path) => {
+      const group = !listing.paths.has(path) && !this.generations.lineages.has(path) && groupOf(groups, path);
+      if (!group) return [];
+      const lineage = this.generations.lineageOf(path, group);
+      lineage.predatesSource = isFirst;
+      lineage.noteRotation();
+      return lineage;
+    });
   }
 
   #inChangedDirectories({ directories }: Listing): Lineage[] {
