@@ -1,7 +1,7 @@
 import { ByteWriter } from '../../native-free/byte-writer.ts';
 import { withRoom } from '../../native-free/bytes.ts';
 import { defineInterceptor, FILTERED_COUNTER } from '../component/interceptor.ts';
-import { reportRunaway } from '../component/runaway.ts';
+import { deadLetterRunaways } from '../component/runaway.ts';
 import { patternSetting } from '../config/pattern-setting.ts';
 import { setting } from '../config/settings.ts';
 import { findMatches } from '../event/body-texts.ts';
@@ -20,22 +20,21 @@ export default defineInterceptor({
     const unwanted = exclude ? 1 : 0;
     let flags = new Uint8Array(0);
     let kept: Uint32Array = new Uint32Array(0);
-    const keepRunaway = (index: number): void => {
-      flags[index] = 1 - unwanted;
-      reportRunaway(context, pattern, 'is kept');
-    };
     return {
       intercept(batch) {
         kept = withRoom(kept, batch.count);
         if (flags.length < kept.length) flags = new Uint8Array(kept.length);
-        findMatches(batch, pattern, flags, keepRunaway);
+        const runaways: number[] = [];
+        findMatches(batch, pattern, flags, (index) => runaways.push(index));
+        for (const index of runaways) flags[index] = unwanted;
+        deadLetterRunaways(context, pattern, batch, runaways);
         let count = 0;
         // Without a branch, which would be mispredicted at every other event.
         for (let index = 0; index < batch.count; index++) {
           kept[count] = index;
           count += flags[index] ^ unwanted;
         }
-        filtered.add(batch.count - count);
+        filtered.add(batch.count - count - runaways.length);
         return batch.select(kept.subarray(0, count), scratch);
       },
     };

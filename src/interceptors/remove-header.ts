@@ -1,10 +1,12 @@
 import { forEachGuarded, mayRunAway } from '../../native-free/java-regex/guard.ts';
-import { defineInterceptor } from '../component/interceptor.ts';
-import { reportRunaway } from '../component/runaway.ts';
+import { defineInterceptor, without } from '../component/interceptor.ts';
+import { deadLetterRunaways } from '../component/runaway.ts';
 import { patternSetting } from '../config/pattern-setting.ts';
 import { setting } from '../config/settings.ts';
 
 const MAX_REMEMBERED_NAMES = 4096;
+
+type Verdict = 'remove' | 'keep' | 'runaway';
 
 export default defineInterceptor({
   type: 'remove_header',
@@ -23,22 +25,39 @@ export default defineInterceptor({
       withName,
       ...(fromList?.split(separator.regex).filter((_, at) => at % stride === 0) ?? []),
     ]);
-    const verdicts = new Map<string, boolean>();
+    const verdicts = new Map<string, Verdict>();
 
     /** Senders choose the names, so the pattern is guarded here too. */
-    function matches(name: string): boolean {
-      if (!matching) return false;
-      if (verdicts.has(name)) return verdicts.get(name) as boolean;
-      let isMatch = false;
+    function verdictOn(name: string): Verdict {
+      if (listed.has(name)) return 'remove';
+      if (!matching) return 'keep';
+      if (verdicts.has(name)) return verdicts.get(name) as Verdict;
+      let verdict: Verdict = 'runaway';
       const test = (): void => {
-        isMatch = matching.regex.test(name);
+        verdict = matching.regex.test(name) ? 'remove' : 'keep';
       };
       if (!mayRunAway(matching.cost, Uint32Array.of(0, name.length))) test();
-      else forEachGuarded(1, test, () => reportRunaway(context, matching, 'keeps the header'));
+      else forEachGuarded(1, test, () => {});
       if (verdicts.size === MAX_REMEMBERED_NAMES) verdicts.clear();
-      verdicts.set(name, isMatch);
-      return isMatch;
+      verdicts.set(name, verdict);
+      return verdict;
     }
-    return { intercept: (batch) => batch.withoutHeaders((name) => listed.has(name) || matches(name)) };
+
+    return {
+      intercept(batch) {
+        const undecided = new Set<string>();
+        const stripped = batch.withoutHeaders((name) => {
+          const verdict = verdictOn(name);
+          if (verdict === 'runaway') undecided.add(name);
+          return verdict === 'remove';
+        });
+        if (!matching || undecided.size === 0) return stripped;
+        const isUndecided = (index: number): boolean =>
+          Object.keys(batch.headersOf(index)).some((name) => undecided.has(name));
+        const runaways = [...Array(batch.count).keys()].filter(isUndecided);
+        deadLetterRunaways(context, matching, batch, runaways);
+        return without(stripped, runaways);
+      },
+    };
   },
 });

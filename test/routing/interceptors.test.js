@@ -78,10 +78,21 @@ test('search_replace leaves the bytes outside a match as they are', async () => 
   assert.deepEqual(hex(gbk.run(bytes('c8d561', 'ff61c8d5ff'))), ['d6be61', 'ff61d6beff']);
 });
 
-test('a pattern that runs away is reported and costs no event', async () => {
+test('a pattern that runs away is reported, and no event is lost or let through unchecked', async () => {
   const events = ['aa', RUNAWAY, 'b'];
   const filter = await interceptor({ type: 'regex_filter', regex: '^(a+)+$' });
-  assert.deepEqual(bodiesOf(filter.run(events)), ['aa', RUNAWAY]);
+  assert.deepEqual(bodiesOf(filter.run(events)), ['aa']);
+  const excluder = await interceptor({ type: 'regex_filter', regex: '^(a+)+$', excludeEvents: true });
+  assert.deepEqual(bodiesOf(excluder.run(events)), ['b']);
+  const remover = await interceptor({ type: 'remove_header', matching: '^(a+)+$' });
+  const stripped = remover.run(events.map((body) => ({ headers: { [body]: 'x' }, body })));
+  assert.deepEqual(
+    [bodiesOf(stripped), headersOf(stripped)],
+    [
+      ['aa', 'b'],
+      [{}, { b: 'x' }],
+    ],
+  );
   const extractor = await interceptor({
     type: 'regex_extractor',
     regex: '^(a+)+$',
@@ -91,8 +102,8 @@ test('a pattern that runs away is reported and costs no event', async () => {
   assert.deepEqual(headersOf(extractor.run(events)), [{ h: 'aa' }, {}, {}]);
   const replacer = await interceptor({ type: 'search_replace', searchPattern: '^(a+)+$', replaceString: 'x' });
   assert.deepEqual(bodiesOf(replacer.run(events)), ['x', 'b']);
-  assert.deepEqual(replacer.letters, [RUNAWAY]);
-  for (const { logs, counters } of [filter, extractor, replacer]) {
+  for (const { letters } of [filter, excluder, remover, replacer]) assert.deepEqual(letters, [RUNAWAY]);
+  for (const { logs, counters } of [filter, excluder, remover, extractor, replacer]) {
     assert.match(logs[0], /The pattern \^\(a\+\)\+\$ took too long/);
     assert.equal(counters().RegexRunawayCount, 1);
   }

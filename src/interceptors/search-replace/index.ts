@@ -1,7 +1,6 @@
 import { parseReplacement } from '../../../native-free/java-regex/replacement.ts';
-import type { DeadLetter } from '../../component/context.ts';
 import { defineInterceptor, without } from '../../component/interceptor.ts';
-import { reportRunaway } from '../../component/runaway.ts';
+import { deadLetterRunaways } from '../../component/runaway.ts';
 import { charsetSetting, loadCharset, UTF_8 } from '../../config/charset.ts';
 import { patternSetting } from '../../config/pattern-setting.ts';
 import { setting } from '../../config/settings.ts';
@@ -29,15 +28,10 @@ export default defineInterceptor({
     const replacer = new Replacer(pattern, parts, await loadCharset(charset), charset === UTF_8);
     return {
       intercept(batch) {
-        // Such an event must not go on as it is: the pattern may be there to mask a secret.
-        const runaways = new Map<number, DeadLetter>();
-        const replaced = replacer.apply(batch, (index) => {
-          const reason = reportRunaway(context, pattern, 'goes to the dead-letter directory');
-          runaways.set(index, { event: batch.event(index), reason });
-        });
-        if (runaways.size === 0) return replaced;
-        context.deadLetter([...runaways.values()]);
-        return without(replaced, [...runaways.keys()]);
+        const runaways: number[] = [];
+        const replaced = replacer.apply(batch, (index) => runaways.push(index));
+        deadLetterRunaways(context, pattern, batch, runaways);
+        return runaways.length === 0 ? replaced : without(replaced, runaways);
       },
     };
   },
