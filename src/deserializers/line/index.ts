@@ -81,7 +81,9 @@ export default defineDeserializer({
           async read(offset, complete) {
             const form = await text.form(complete);
             if (!form) return undefined;
-            const start = offset === 0 ? form.markBytes : 0;
+            // Release 0.2.0 cut a file with a byte order mark at the byte 0x0A, which can lie inside a character.
+            const characterBytes = form.decoding?.lineFeed.length ?? 1;
+            const start = offset === 0 ? form.markBytes : -offset & (characterBytes - 1);
             return window.read(form.handle, offset, (bytes, atEnd) => {
               const isLast = complete && atEnd;
               const lines = form.decoding
