@@ -1,10 +1,14 @@
 // Compares a file with what is known of a generation.
 import { closeSync } from 'node:fs';
+import { basename } from 'node:path';
 import { FINGERPRINT_BYTES, hasHead, tailAt } from '../../io/fingerprint.ts';
 import { type Facts, FoundFile, factsOfOpen, type Measure, MovedMeanwhile, openInode } from './found-file.ts';
 import type { Generation } from './generation.ts';
 import { checkpointsOf, lengthOf, type Mark } from './mark.ts';
-import { withoutArchiveExtension } from './rotated-names.ts';
+import { isRotatedName, withoutArchiveExtension } from './rotated-names.ts';
+
+/** No banner that all generations begin with is longer. */
+export const BANNER_BYTES = 64 << 10;
 
 export interface Agreement {
   readonly file: FoundFile;
@@ -63,11 +67,17 @@ async function checksumAt(generation: Generation, offset: number, stopping: Abor
   });
 }
 
-/** A few bytes can be alike by chance, as when a job logs the same line each day. Then the times must fit a copy too. */
+/** A short text can be alike by chance: a banner, or what a job logs each day. Then the times must fit a copy too. */
 function hasTimesOfCopy({ name, facts }: FoundFile, original: Generation): boolean {
   if (original.isCurrent) return facts.modifiedAt >= (original.facts as Facts).born;
   const isTwin = withoutArchiveExtension(name) === withoutArchiveExtension(original.name);
   return isTwin || original.status === 'deleted' || facts.modifiedAt < original.modifiedAt;
+}
+
+/** Whether their names say that a file and a generation are two generations of one log. */
+function areNamedApart({ name }: FoundFile, original: Generation): boolean {
+  const log = basename(original.mark.target ?? original.lineage.origin);
+  return isRotatedName(name, log) && (original.isCurrent || isRotatedName(original.name, log));
 }
 
 /** Whether all that is in `file` is also the start of a generation that another file holds. */
@@ -77,6 +87,7 @@ export async function isCopyOf(file: FoundFile, original: Generation, stopping: 
   if (!original.isHeld || !original.facts || lengthOf(original.mark) === 0) return false;
   if (bytes.length >= head[0] && !hasHead(bytes, head)) return false;
   const { size, end } = await file.measure([], stopping);
-  if (size < FINGERPRINT_BYTES && !hasTimesOfCopy(file, original)) return false;
+  const mayBeChance = size < (areNamedApart(file, original) ? BANNER_BYTES : FINGERPRINT_BYTES);
+  if (mayBeChance && !hasTimesOfCopy(file, original)) return false;
   return size > 0 && end === (await checksumAt(original, size, stopping));
 }

@@ -1,20 +1,18 @@
 // Finds the file that holds a generation now: its own under another name, a copy, or an archive.
+import { dirname, join } from 'node:path';
 import { FINGERPRINT_BYTES } from '../../io/fingerprint.ts';
-import { type Agreement, agreementOf } from './comparison.ts';
+import { type Agreement, agreementOf, BANNER_BYTES } from './comparison.ts';
 import { type FoundFile, olderFirst } from './found-file.ts';
 import type { Generation } from './generation.ts';
 import type { Generations } from './generations.ts';
 import { checkpointsOf, lengthOf, NO_INODE } from './mark.ts';
-import { isRotatedName, withoutArchiveExtension } from './rotated-names.ts';
+import { formerNamesOf, isRotatedName, withoutArchiveExtension } from './rotated-names.ts';
 import type { Surroundings } from './surroundings.ts';
 
 /** A copy can be finished this long after the last line was written that it lacks. */
 const COPY_LAG_MS = 50;
 /** An archive that is older than a generation's last line by this much is looked into only when all else has failed. */
 const STALE_MS = 10 * 60_000;
-
-/** No banner that all generations begin with is longer. */
-const BANNER_BYTES = 64 << 10;
 
 export interface HolderContext {
   readonly generations: Generations;
@@ -29,6 +27,16 @@ export type Holder = Pick<Agreement, 'file'> & Partial<Agreement>;
 /** Whether a file has all that was seen of the generation. */
 export function isWhole({ mark }: Generation, { measure }: Holder): boolean {
   return !measure || measure.size >= lengthOf(mark);
+}
+
+/** An archive that ends where a generation does is that generation, so longer files only have its banner. */
+function hasArchive({ mark, lineage }: Generation, fits: readonly Agreement[]): boolean {
+  const copies = lineage.generations.filter((other) => other.isArchive && other.mark.skipped === 'copy');
+  const archives = [
+    ...copies.map((copy) => copy.mark),
+    ...fits.flatMap((fit) => (fit.file.isArchive ? fit.measure : [])),
+  ];
+  return archives.some(({ size, end }) => size === mark.size && end === mark.end);
 }
 
 /** A copy with all of a generation's lines was made after the last of them, and one that lacks some was made before. */
@@ -65,7 +73,10 @@ export class HolderSearch {
     const searches = [() => own, () => relatives.filter(isFresh)];
     // The further searches cost more, so they are made once, and only where lines may be at stake.
     if (status === 'sought' && !mark.skipped && !isDrained && !(generation.isArchive && !generation.hasUnread)) {
-      searches.push(() => [...relatives.filter((file) => !isFresh(file)), ...around.archivesAfter(generation)]);
+      searches.push(() => [
+        ...relatives.filter((file) => !isFresh(file)),
+        ...around.archivesAfter(generation).filter((file) => !this.#isOfAnotherLog(file, generation)),
+      ]);
       searches.push(() => around.distantFrom(generation));
     }
     const examined = new Set<FoundFile>();
@@ -80,8 +91,12 @@ export class HolderSearch {
       fits.push(...(await this.#fitsAmong(files, generation, relatives)));
       if (fits.some((fit) => isWhole(generation, fit) && isTimely(generation, fit))) break;
     }
-    fits.sort((a, b) => bestFirst(generation, a, b));
-    return fits.length > 0 ? this.#longest(generation, fits) : undefined;
+    // A deleted file may still be written to, so it is given up only for a copy that has more, as rsync brings one.
+    const isBetter = ({ measure }: Agreement): boolean =>
+      measure.size > lengthOf(mark) && !hasArchive(generation, fits);
+    const choices = status === 'deleted' ? fits.filter(isBetter) : fits;
+    choices.sort((a, b) => bestFirst(generation, a, b));
+    return choices.length > 0 ? this.#longest(generation, choices) : undefined;
   }
 
   /** A generation that is read may take a file from one that is skipped. The file under its first name is a successor. */
@@ -89,6 +104,14 @@ export class HolderSearch {
     const other = this.#context.generations.heldBy(file);
     const mayTake = other?.mark.skipped !== undefined && !mark.skipped && status !== 'deleted';
     return file.path !== lineage.origin && (!other || mayTake);
+  }
+
+  /** The logs of one program begin with the same banner, and then only the name tells whose a rotation is. */
+  #isOfAnotherLog({ name }: FoundFile, { lineage }: Generation): boolean {
+    return formerNamesOf(name).some((former) => {
+      const other = this.#context.generations.lineages.get(join(dirname(lineage.origin), former));
+      return other && other !== lineage && other.generations.length > 0 && isRotatedName(name, former);
+    });
   }
 
   async #fitsAmong(files: FoundFile[], generation: Generation, relatives: FoundFile[]): Promise<Agreement[]> {
@@ -112,8 +135,6 @@ export class HolderSearch {
     const { mark, isDrained } = generation;
     const length = lengthOf(mark);
     if (differsAt < Number.POSITIVE_INFINITY || measure.size === 0) return false;
-    // A deleted file may still be written to, so it is given up only for a copy that has more, as rsync brings one.
-    if (generation.status === 'deleted' && measure.size <= length) return false;
     if (file.facts.inode === mark.inode && measure.size >= length) return true;
     // A short text is weak proof, so the name must say the same.
     if (length < FINGERPRINT_BYTES && !this.#hasRotatedName(file, generation)) return false;

@@ -164,9 +164,10 @@ export class Review {
     const { mark, status, location, isHeld, displacedAtMs } = generation;
     const length = (!isHeld && mark.pos) || lengthOf(mark);
     const names = [this.#lineage.origin, mark.target ?? ''].map((path) => basename(path));
-    const isRotated = names.some((name) => name === basename(location) || isRotatedName(basename(location), name));
+    const isMoved = status === 'held' && names.includes(basename(location));
+    const isRenamed = isHeld && names.some((name) => isRotatedName(basename(location), name));
     // A file that has lost its name, but has another hard link, is still known by the name that it lost.
-    if (status === 'held' && isRotated && location !== this.#lineage.origin) return 0;
+    if ((isMoved || isRenamed) && location !== this.#lineage.origin) return 0;
     // A short text that comes again after a while is a program that logs the same again.
     const isAtOnce = status === 'sought' || (isHeld && monotonicMs() - displacedAtMs < IN_THE_MAKING_MS);
     return length >= FINGERPRINT_BYTES || isAtOnce ? length : 0;
