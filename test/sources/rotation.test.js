@@ -164,6 +164,20 @@ describe('taildir', { concurrency: 6 }, () => {
     await expectExactly(site, await site.start(flow(site, 'app.*')), [...expected, 'later']);
   });
 
+  test('does not read an archive again that is moved away with its whole directory', async (t) => {
+    const site = new Site(t);
+    site.write('in/app.log', lines(1, 1000));
+    const first = await changeAfter(site, flow(site, APP), 1000, true, () => {
+      site.write('in/app.log.1.gz', gzipped(numbered(1, 1100)));
+      site.write('in/app.log', lines(1101, 1200));
+    });
+    await expectExactly(site, first, numbered(1, 1200));
+    site.append('in/app.log', lines(1201, 1300));
+    site.rename('in', 'in.20270104');
+    site.write('in/app.log', lines(1301, 1400));
+    await expectExactly(site, await site.start(flow(site, APP)), numbered(1, 1400));
+  });
+
   test('reads a log that began and was rotated while it was stopped, but not old files of a new pattern', async (t) => {
     const site = new Site(t);
     await (await site.start(flow(site, '[a-z]+[.]log'))).stop();

@@ -56,14 +56,19 @@ export class Review {
     homeless.sort((a, b) => Number(!b.mark.skipped) - Number(!a.mark.skipped) || lengthOf(b.mark) - lengthOf(a.mark));
     const search = new HolderSearch(this.#context, this.#onError);
     const withPartOnly: Generation[] = [];
+    const withNone: Generation[] = [];
+    let hasLearntPlace = false;
     for (const generation of homeless) {
       const holder = await search.find(generation);
-      if (holder && isWhole(generation, holder)) await this.#settle(generation, holder);
-      else if (holder) withPartOnly.push(generation);
+      if (holder && isWhole(generation, holder)) {
+        hasLearntPlace ||= dirname(holder.file.path) !== dirname(generation.location);
+        await this.#settle(generation, holder);
+      } else (holder ? withPartOnly : withNone).push(generation);
     }
     if (homeless.some(({ status }) => status === 'sought')) this.#requireCalm();
-    // What looks like a part of one generation may be all of another, so these choose last.
-    for (const generation of withPartOnly) {
+    // What looks like a part of one generation may be all of another, so these choose last. Where one has gone,
+    // others may have too, and their files would be taken for new.
+    for (const generation of [...(hasLearntPlace ? withNone : []), ...withPartOnly]) {
       const holder = await search.find(generation);
       if (holder) await this.#settle(generation, holder);
     }
