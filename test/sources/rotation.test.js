@@ -93,6 +93,17 @@ describe('taildir', { concurrency: 6 }, () => {
       });
     }
 
+    test(`reads rotations in directories for years, months and days, ${when}`, async (t) => {
+      const site = new Site(t);
+      const agent = await afterThousand(site, () => {
+        site.write('in/archive/2027/01/03/app.log.0.gz', gzipped(numbered(1, 1100)));
+        site.write('in/archive/2027/01/04/app.log.0.gz', gzipped(numbered(1101, 1200)));
+        site.write('in/2001/app.log.1', 'of the process with that number\n');
+        site.write('in/app.log', lines(1201, 1300));
+      });
+      await expectExactly(site, agent, numbered(1, 1300));
+    });
+
     test(`learns a logging library's names from one rotation, and leaves other logs alone, ${when}`, async (t) => {
       const site = new Site(t);
       site.write('in/app.7.log', 'another process\n');

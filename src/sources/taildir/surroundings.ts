@@ -10,6 +10,9 @@ import { formerNamesOf, isNamedLike, isRotatedName, withoutArchiveExtension } fr
 /** Directories that say they hold rotated files, as logrotate's `olddir` mostly does. */
 const ROTATED_DIRECTORY = /^old|[._-]old$|archiv|rotat|backup|history/i;
 const DATED_DIRECTORY = /^\d{4}[._-]?\d\d/;
+/** The parts of a date such as `2027/01/04`. A year alone could be a port or a process's number. */
+const YEAR_DIRECTORY = /^20\d\d$/;
+const MONTH_OR_DAY_DIRECTORY = /^\d\d$/;
 /** More names than this with one stem are a series of files, not the rotations of one. */
 const MAX_RELATIVES = 1000;
 
@@ -124,7 +127,14 @@ export class Surroundings {
 
   readonly #storesNear = memoized((directory) => {
     const stores = [...this.#storesIn(directory), ...this.#storesIn(dirname(directory))];
-    return [...stores, ...[directory, ...stores].flatMap((parent) => this.#branchesNamed(parent, DATED_DIRECTORY))];
+    return [...stores, ...[directory, ...stores].flatMap(this.#datedIn)];
+  });
+
+  readonly #datedIn = memoized((directory) => {
+    const partsIn = (parent: string): string[] => this.#branchesNamed(parent, MONTH_OR_DAY_DIRECTORY);
+    const months = this.#branchesNamed(directory, YEAR_DIRECTORY).flatMap(partsIn);
+    const dated = [...this.#branchesNamed(directory, DATED_DIRECTORY), ...months];
+    return [...dated, ...dated.flatMap(partsIn)];
   });
 
   readonly #archivesIn = memoized((directory) =>
