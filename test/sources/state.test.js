@@ -4,7 +4,7 @@ import * as fs from 'node:fs';
 import { describe, test } from 'node:test';
 import { fileChannel } from '../channels/support.js';
 import { asText, numbered, oneFlow, Site, until } from '../support/agent.js';
-import { complaints, expectExactly, flow } from './support.js';
+import { changeAfter, complaints, expectExactly, flow } from './support.js';
 
 const DAMAGE = {
   'has no bytes': () => '',
@@ -204,6 +204,18 @@ describe('spooldir', { concurrency: 6 }, () => {
     await until(() => isCompleted(site, 'data.csv'));
     await expectExactly(site, agent, [...numbered(1, 1000), 'later']);
   });
+
+  for (const isStopped of [false, true]) {
+    test(`ships only the new lines of an unfinished file that rsync replaces, ${isStopped ? 'stopped' : 'running'}`, async (t) => {
+      const site = new Site(t);
+      const writer = fs.openSync(site.write('in/data.csv', asText(numbered(1, 1000))), 'a');
+      t.after(() => fs.closeSync(writer));
+      const replace = () => site.drop('in/data.csv', asText(numbered(1, 1100)));
+      const agent = await changeAfter(site, spool(site), 1000, isStopped, replace);
+      await until(() => isCompleted(site, 'data.csv'));
+      await expectExactly(site, agent, numbered(1, 1100));
+    });
+  }
 
   test('does not read a file again that is renamed after it was noted in trackerDir', async (t) => {
     const site = new Site(t);

@@ -29,14 +29,18 @@ export function withTail(mark: Mark, fd: number): Mark {
   return { ...mark, tail: tailAt(fd, mark.packedSize ?? mark.offset) ?? null };
 }
 
-/** Where to go on in an open file: at `mark` if this is the file that it was made for, else at the start. */
+/** Where to go on in an open file: at `mark` if that was made for this file or a shorter version, else at the start. */
 export function resume(mark: Mark | undefined, fd: number, stats: Stats, isUnpacked: boolean): Mark {
   const head = mark && extendHead(fd, mark.head);
   const tail = mark ? withTail(mark, fd).tail : null;
   // A deleted file's inode often goes to the next one, which may even have the same name and start alike.
   const isSuccessor = mark?.finishedAt !== undefined && mark.finishedAt !== stats.mtimeMs;
-  const isSame = head && mark.inode === stats.ino && tail !== null && tail === (mark.tail ?? tail) && !isSuccessor;
-  if (isSame && isUnpacked === (mark.packedSize !== undefined)) return { ...mark, head, tail, finishedAt: undefined };
+  // rsync and editors replace a file by a longer one that begins with all that was read.
+  const isLonger = typeof mark?.tail === 'number' && stats.size > (mark.packedSize ?? mark.offset);
+  const isAlike = head && tail !== null && tail === (mark.tail ?? tail);
+  const isSame = isAlike && (mark.inode === stats.ino || isLonger) && !isSuccessor;
+  if (isSame && isUnpacked === (mark.packedSize !== undefined))
+    return { ...mark, inode: stats.ino, head, tail, finishedAt: undefined };
   return { ...markAt(0, stats.ino), head: extendHead(fd, NO_HEAD) ?? NO_HEAD };
 }
 
