@@ -227,6 +227,18 @@ describe('spooldir', { concurrency: 6 }, () => {
     await expectExactly(site, agent, ['one']);
   });
 
+  test('nor one that is renamed while it is stopped, whose name goes to a new file', async (t) => {
+    const site = new Site(t);
+    const config = spool(site, { trackingPolicy: 'tracker_dir' });
+    site.drop('in/app.log.1', 'one\n');
+    const first = await site.start(config);
+    await until(() => isCompleted(site, '.flumespool/app.log.1'));
+    await first.stop();
+    site.rename('in/app.log.1', 'in/app.log.2');
+    site.drop('in/app.log.1', 'two\n', 60);
+    await expectExactly(site, await site.start(config), ['one', 'two']);
+  });
+
   test('does not complete a file that has long been quiet while its writer has it open', async (t) => {
     const site = new Site(t);
     site.drop('in/held', 'one\n', 7200);

@@ -10,7 +10,7 @@ import {
 } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { makeDirectorySynced } from '../../../native-free/durable-files.ts';
-import { messageOf } from '../../errors.ts';
+import { codeOf, messageOf } from '../../errors.ts';
 import type { Log } from '../../observe/log.ts';
 import { isMark, type Mark } from './spooled-file.ts';
 
@@ -61,6 +61,7 @@ export class Spool {
   constructor(settings: SpoolSettings, log: Log) {
     this.#settings = settings;
     this.#log = log;
+    if (settings.trackingPolicy === 'tracker_dir') this.#recallNotes();
   }
 
   /** In the order in which they are to be read. */
@@ -103,6 +104,24 @@ export class Spool {
       renameSync(path, target);
     }
     return dirname(path);
+  }
+
+  /** A noted file may have been renamed while the source was stopped. Of several notes for an inode, the latest counts. */
+  #recallNotes(): void {
+    const { directory, trackerDir, suffix } = this.#settings;
+    const notedAt = new Map<number, number>();
+    try {
+      for (const name of readdirSync(trackerDir, { recursive: true, encoding: 'utf8' })) {
+        const note = name.endsWith(suffix) ? statSync(join(trackerDir, name), { throwIfNoEntry: false }) : undefined;
+        if (!note?.isFile()) continue;
+        const mark = markIn(readFileSync(join(trackerDir, name), 'utf8'));
+        if (!mark || note.mtimeMs < (notedAt.get(mark.inode) ?? 0)) continue;
+        notedAt.set(mark.inode, note.mtimeMs);
+        this.#noted.set(mark.inode, join(directory, name.slice(0, name.length - suffix.length)));
+      }
+    } catch (error) {
+      if (codeOf(error) !== 'ENOENT') this.#log.warn(`The notes in ${trackerDir} cannot be read: ${messageOf(error)}`);
+    }
   }
 
   #markerOf(path: string): string {
