@@ -59,4 +59,24 @@ describe('taildir, with logs that have the same banner,', { concurrency: 4 }, ()
     await expectExactly(site, agent, [BANNER, ...busy, 'missed', 'next']);
     assert.doesNotMatch(complaints(agent).join('\n'), /b[.]log/);
   });
+
+  for (const pattern of ['.*[.]log', '.*']) {
+    test(`does not take another log's copy for a generation whose inode it has got, under ${pattern}`, async (t) => {
+      const site = new Site(t);
+      const busy = [BANNER, ...numbered(1, 50)];
+      site.drop('in/a.log', asText([BANNER]), 100);
+      site.drop('in/b.log', asText(busy), 50);
+      const agent = await changeAfter(site, flow(site, pattern), 52, true, () => {
+        site.write('in/a.log.1.gz', gzipped([BANNER]));
+        fs.mkdirSync(site.path('in/drafts'));
+        const { ino } = fs.statSync(site.path('in/a.log'));
+        fs.rmSync(site.path('in/a.log'));
+        // Most file systems give the inode to one of the next new files.
+        const drafts = numbered(1, 200, 'in/drafts/').map((name) => site.write(name, asText([...busy, 'missed'])));
+        fs.renameSync(drafts.find((path) => fs.statSync(path).ino === ino) ?? drafts[0], site.path('in/b.log.1'));
+        site.write('in/b.log', 'next\n');
+      });
+      await expectExactly(site, agent, [BANNER, ...busy, 'missed', 'next']);
+    });
+  }
 });

@@ -4,11 +4,8 @@ import { basename } from 'node:path';
 import { FINGERPRINT_BYTES, hasHead, tailAt } from '../../io/fingerprint.ts';
 import { type Facts, FoundFile, factsOfOpen, type Measure, MovedMeanwhile, openInode } from './found-file.ts';
 import type { Generation } from './generation.ts';
-import { checkpointsOf, lengthOf, type Mark } from './mark.ts';
+import { BANNER_BYTES, checkpointsOf, lengthOf, type Mark } from './mark.ts';
 import { isRotatedName, withoutArchiveExtension } from './rotated-names.ts';
-
-/** No banner that all generations begin with is longer. */
-export const BANNER_BYTES = 64 << 10;
 
 export interface Agreement {
   readonly file: FoundFile;

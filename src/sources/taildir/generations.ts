@@ -74,6 +74,7 @@ export class Generations {
     const isBack = group !== undefined && path === origin;
     this.#reindex(generation, {
       inode: facts.inode,
+      born: facts.born,
       file,
       origin: file === origin ? undefined : origin,
       at: group ? undefined : path,

@@ -1,11 +1,11 @@
 // Finds the file that holds a generation now: its own under another name, a copy, or an archive.
 import { dirname, join } from 'node:path';
 import { FINGERPRINT_BYTES } from '../../io/fingerprint.ts';
-import { type Agreement, agreementOf, BANNER_BYTES } from './comparison.ts';
+import { type Agreement, agreementOf } from './comparison.ts';
 import { type FoundFile, olderFirst } from './found-file.ts';
 import type { Generation } from './generation.ts';
 import type { Generations } from './generations.ts';
-import { checkpointsOf, lengthOf, NO_INODE } from './mark.ts';
+import { BANNER_BYTES, checkpointsOf, isInodeReused, lengthOf, NO_INODE } from './mark.ts';
 import { formerNamesOf, isRotatedName, withoutArchiveExtension } from './rotated-names.ts';
 import type { Surroundings } from './surroundings.ts';
 
@@ -67,7 +67,10 @@ export class HolderSearch {
     const { mark, isDrained, status } = generation;
     const around = this.#context.surroundings;
     const relatives = around.relativesOf(generation);
-    const own = [...relatives, ...around.nearbyWithInode(generation)].filter(({ facts }) => facts.inode === mark.inode);
+    const isNoHeir = ({ facts }: FoundFile): boolean => !isInodeReused(mark, facts);
+    const own = [...relatives, ...around.nearbyWithInode(generation)]
+      .filter(({ facts }) => facts.inode === mark.inode)
+      .filter(isNoHeir);
     const isFresh = ({ name, facts }: FoundFile): boolean =>
       withoutArchiveExtension(name) === name || facts.modifiedAt > (mark.modifiedAt ?? 0) - STALE_MS;
     const searches = [() => own, () => relatives.filter(isFresh)];
@@ -77,7 +80,7 @@ export class HolderSearch {
         ...relatives.filter((file) => !isFresh(file)),
         ...around.archivesAfter(generation).filter((file) => !this.#isOfAnotherLog(file, generation)),
       ]);
-      searches.push(() => around.distantFrom(generation));
+      searches.push(() => around.distantFrom(generation).filter(isNoHeir));
     }
     const examined = new Set<FoundFile>();
     const fits: Agreement[] = [];

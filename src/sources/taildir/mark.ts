@@ -21,7 +21,7 @@ export type Mark = {
   readonly modifiedAt?: number;
   /** The size of the file, if that is an archive. */
   readonly packedSize?: number;
-  /** When the file was made. Only while it has no head, which is the better proof. */
+  /** When the file was made, which tells it from a later one with its inode. */
   readonly born?: number;
   /** The name under which it was written, if that is not `file`. */
   readonly origin?: string;
@@ -60,6 +60,14 @@ export function checkpointsOf({ head, middle = NO_HEAD, pos, tail, size = 0, end
 /** The length that it is known to have had. */
 export function lengthOf({ head, pos, size = 0 }: Mark): number {
   return Math.max(head[0], pos, size);
+}
+
+/** No banner that all generations begin with is longer. */
+export const BANNER_BYTES = 64 << 10;
+
+/** A deleted file's inode goes to the next file, which may begin with all that is known of a short generation. */
+export function isInodeReused(mark: Mark, file: { readonly inode: string; readonly born: number }): boolean {
+  return file.inode === mark.inode && file.born !== (mark.born ?? file.born) && lengthOf(mark) < BANNER_BYTES;
 }
 
 /** The middle checksum lies at a power of two, so that it is taken again only when the file has doubled. */
@@ -103,6 +111,5 @@ export function extend(mark: Mark, fd: number, size: number, modifiedAt: number)
     size,
     end,
     modifiedAt,
-    born: head[0] > 0 ? undefined : mark.born,
   };
 }

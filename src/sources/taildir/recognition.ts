@@ -8,6 +8,7 @@ import { type Facts, FoundFile, factsOfOpen, openInode } from './found-file.ts';
 import type { Generation, Lineage } from './generation.ts';
 import type { Generations } from './generations.ts';
 import type { Listing } from './listing.ts';
+import { isInodeReused } from './mark.ts';
 import { isDraftOf, isRotatedName } from './rotated-names.ts';
 
 export interface RecognitionContext {
@@ -79,8 +80,9 @@ export class Recognition {
       mark.skipped !== undefined ||
       file.path === mark.file ||
       isRotatedName(file.name, basename(mark.file));
+    const isHeir = ({ open, mark }: Generation): boolean => !open && isInodeReused(mark, file.facts);
     const generation = candidates.find(
-      (other) => !this.#seen.has(other) && mayHaveMoved(other) && this.#isIn(file, other),
+      (other) => !this.#seen.has(other) && !isHeir(other) && mayHaveMoved(other) && this.#isIn(file, other),
     );
     if (!generation) {
       this.unread.push(file);
@@ -103,7 +105,7 @@ export class Recognition {
     const isThere = there?.inode === mark.inode;
     if (open && !isThere) generation.amend({ at: pathOfOpen(open.fd) ?? generation.location });
     // An empty file has no checksums to tell it from a stranger that has got its inode.
-    const isSame = isThere && (!generation.isEmpty || there.born === mark.born);
+    const isSame = isThere && (generation.isEmpty ? there.born === mark.born : !isInodeReused(mark, there));
     const facts = open ? factsOfOpen(open.fd) : isSame && there;
     const file = facts && new FoundFile(generation.location, facts);
     if (!file) generation.become('sought');

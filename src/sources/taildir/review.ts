@@ -290,7 +290,7 @@ export class Review {
       end,
       modifiedAt: facts.modifiedAt,
       packedSize: file.isArchive ? facts.size : undefined,
-      born: head[0] === 0 ? facts.born : undefined,
+      born: facts.born,
       origin: group && path !== origin ? origin : undefined,
       target: path === origin ? this.#targetOf(file) : undefined,
       at: group ? undefined : path,
