@@ -7,7 +7,7 @@ import { type FoundFile, MovedMeanwhile, olderFirst } from './found-file.ts';
 import type { Generation, Lineage } from './generation.ts';
 import { type Holder, type HolderContext, HolderSearch, isWhole } from './holders.ts';
 import type { Losses } from './losses.ts';
-import { lengthOf, type Mark } from './mark.ts';
+import { BANNER_BYTES, lengthOf, type Mark } from './mark.ts';
 import { isRotatedName, isTemporaryName, originalOfBackup, withoutArchiveExtension } from './rotated-names.ts';
 
 /** A file that has changed within this time may be a copy or an archive that is still being written. */
@@ -61,6 +61,8 @@ export class Review {
     for (const generation of homeless) {
       const holder = await search.find(generation);
       if (holder && isWhole(generation, holder)) {
+        // Any later generation fits one that has only a banner, so the listing must not have missed its own file.
+        if (lengthOf(generation.mark) < BANNER_BYTES) this.#requireCalm();
         hasLearntPlace ||= dirname(holder.file.path) !== dirname(generation.location);
         await this.#settle(generation, holder);
       } else (holder ? withPartOnly : withNone).push(generation);
