@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import { describe, test } from 'node:test';
+import { gzipSync } from 'node:zlib';
 import { withFaults } from '../channels/support.js';
 import { MONITORED, monitoringUrl } from '../observe/stage.js';
 import { asText, numbered, oneFlow, Site, sleep, under, until } from '../support/agent.js';
@@ -388,6 +389,38 @@ describe('taildir', { concurrency: 6 }, () => {
     await expectExactly(site, await site.start(flow(site)), ['two', 'wo']);
     fs.rmSync(site.path('position.json'));
     await expectExactly(site, await site.start(flow(site)), ['two', 'wo', 'one', 'two']);
+  });
+
+  /** Flume has shipped the first two of three lines. A file that is made after this is younger than its positions. */
+  async function stopFlume(site) {
+    const file = site.write('in/app.log', 'one\ntwo\nthree\n');
+    const path = site.write('position.json', JSON.stringify([{ inode: fs.statSync(file).ino, pos: 8, file }]));
+    await until(() => {
+      const { mtimeMs } = fs.statSync(site.write('clock', ''));
+      fs.rmSync(site.path('clock'));
+      return mtimeMs > fs.statSync(path).mtimeMs + 20;
+    });
+  }
+
+  for (const pattern of ['app[.]log', 'app[.]log.*']) {
+    for (const [name, pack] of Object.entries({ 'app.log.1': Buffer.from, 'app.log.1.gz': gzipSync })) {
+      test(`loses nothing of ${pattern} if it is copied to ${name} and truncated after Flume's stop`, async (t) => {
+        const site = new Site(t);
+        await stopFlume(site);
+        site.write(`in/${name}`, pack('one\ntwo\nthree\n'));
+        site.write('in/app.log', 'four\nfive\nsix\n');
+        const agent = await site.start(flow(site, pattern));
+        await expectExactly(site, agent, ['one', 'two', 'three', 'four', 'five', 'six'], { sorted: true });
+        assert.match(agent.log, /WARN .*app.log was rotated after the position file was written/);
+      });
+    }
+  }
+
+  test("keeps Flume's position if only an old rotation is compressed after its stop", async (t) => {
+    const site = new Site(t);
+    await stopFlume(site);
+    site.drop('in/app.log.1.gz', gzipSync('zero\n'));
+    await expectExactly(site, await site.start(flow(site, 'app[.]log')), ['three']);
   });
 });
 

@@ -12,6 +12,7 @@ import type { Generation, Lineage } from './generation.ts';
 import { Generations } from './generations.ts';
 import { Listing } from './listing.ts';
 import { Losses } from './losses.ts';
+import { withOutdatedMarks } from './outdated-marks.ts';
 import type { Positions } from './positions.ts';
 import { Recognition } from './recognition.ts';
 import { retiredIn } from './retirement.ts';
@@ -70,6 +71,7 @@ export class Tracker {
     const isFirst = this.#previous === undefined;
     this.isOutOfDate = false;
     const listing = new Listing(this.#settings.groups);
+    if (isFirst) this.#dropOutdatedMarks(listing);
     const { unread, changed, upset } = new Recognition(listing, {
       generations: this.generations,
       descriptors: this.#descriptors,
@@ -108,6 +110,16 @@ export class Tracker {
         this.#attempt(() => withFile(generation, (fd) => generation.refresh(fd, factsOfOpen(fd))));
     }
     this.generations.remember();
+  }
+
+  #dropOutdatedMarks(listing: Listing): void {
+    const index = new DirectoryIndex(listing, [], (path) => this.#attempt(() => this.#stat(path)));
+    const around = new Surroundings(index, this.#settings.rotatedDirectories ?? []);
+    for (const generation of withOutdatedMarks(this.generations.all, listing, around, this.#positions.knownBefore)) {
+      const fact = `${generation.location} was rotated after the position file was written.`;
+      this.#context.log.sparingly('warn', 'outdated', `${fact} It and its new rotations are read from their starts.`);
+      this.generations.supersede(generation);
+    }
   }
 
   #noteTarget(generation: Generation, index: DirectoryIndex): void {
