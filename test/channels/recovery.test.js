@@ -139,7 +139,7 @@ siteTests('a file channel recovers', {
     await queue(site, numbered(1, 10));
     fs.symlinkSync('/dev/full', site.path('position.json.journal.tmp'));
     const agent = await site.start(oneFlow(site.taildir(), fileChannel(site), site.fileRoll()));
-    await agent.logs(/Positions cannot be saved: ENOSPC/);
+    await agent.logs(/Positions cannot be saved in .*journal: ENOSPC/);
     site.append('in/a.log', 'line 11\n');
     await site.awaitLines(11);
     await agent.stop();

@@ -15,7 +15,7 @@ function leaveAsFlume(site, home) {
   const fixture = fileURLToPath(new URL('../fixtures/file-channel/clean-stop.tar.gz', import.meta.url));
   execFileSync('tar', ['xzf', fixture, '-C', channel]);
   const file = site.write('in/app.log', asText(numbered(1, 3)));
-  site.drop(`${home}/.flume/taildir_position.json`, JSON.stringify([{ inode: fs.statSync(file).ino, pos: 7, file }]));
+  site.write(`${home}/.flume/taildir_position.json`, JSON.stringify([{ inode: fs.statSync(file).ino, pos: 7, file }]));
 }
 
 function withDefaults(site, hasSink = true) {
