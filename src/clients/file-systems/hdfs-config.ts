@@ -1,6 +1,7 @@
 // What Hadoop's settings say about a cluster.
 import { UserError } from '../../errors.ts';
 import type { Endpoint } from '../../net/connection.ts';
+import { splitEndpoint } from '../../net/endpoint.ts';
 import type { DataNodeOptions } from '../hdfs/data-nodes.ts';
 import { CHECKSUM_TYPES } from '../hdfs/packets.ts';
 import type { Replacement } from '../hdfs/pipeline.ts';
@@ -24,22 +25,21 @@ export interface Cluster extends DataNodeOptions {
   readonly checksumType: number | undefined;
 }
 
-function parseEndpoint(text: string): Endpoint {
-  const [, bracketed, plain, port = DEFAULT_PORT] = /^(?:\[(.+)\]|([^:\s]+))(?::(\d+))?$/.exec(text) ?? [];
-  if (!(bracketed ?? plain) || Number(port) > 65_535)
-    throw new UserError(`"${text}" is no host and port of a NameNode.`);
-  return { host: bracketed ?? plain, port: Number(port) };
+function parseNameNode(text: string): Endpoint {
+  const endpoint = splitEndpoint(text, DEFAULT_PORT);
+  if (endpoint) return endpoint;
+  throw new UserError(`"${text}" is no host and port of a NameNode.`);
 }
 
 function nameNodesOf(authority: string, config: HadoopConfig): Endpoint[] {
   const service = authority.replace(/:\d+$/, '');
   const ids = config.get(`dfs.ha.namenodes.${service}`)?.match(/[^\s,]+/g);
-  if (!ids) return [parseEndpoint(config.get(`dfs.namenode.rpc-address.${authority}`) ?? authority)];
+  if (!ids) return [parseNameNode(config.get(`dfs.namenode.rpc-address.${authority}`) ?? authority)];
   return ids.map((id) => {
     const key = `dfs.namenode.rpc-address.${service}.${id}`;
     const address = config.get(key);
     if (!address) throw new UserError(`The nameservice ${service} lists ${id}, but ${key} is not set.`);
-    return parseEndpoint(address);
+    return parseNameNode(address);
   });
 }
 

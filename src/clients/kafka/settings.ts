@@ -4,6 +4,7 @@ import { didYouMean } from '../../config/problems.ts';
 import type { Scope, Setting, Settings, Values } from '../../config/scope.ts';
 import { setting } from '../../config/settings.ts';
 import type { Endpoint } from '../../net/connection.ts';
+import { parseEndpoint } from '../../net/endpoint.ts';
 import { type Ensemble, parseEnsemble } from '../zookeeper/ensemble.ts';
 import type { AssignorName } from './assignors.ts';
 import { CODECS } from './record-layout.ts';
@@ -18,8 +19,8 @@ const int = (key: string, fallback: number, doc: string, min = 1, max = MAX_INT)
   setting.int(key, { default: fallback, min, max, doc });
 
 export function parseBroker(item: string): Endpoint {
-  const [, bracketed, host = bracketed, port] = /^(?:\w+:\/\/)?(?:\[(.+)\]|([\w.-]+)):(\d+)$/.exec(item) ?? [];
-  if (host && Number(port) <= 65535) return { host, port: Number(port) };
+  const broker = parseEndpoint(item.replace(/^\w+:\/\//, ''));
+  if (broker) return broker;
   throw new Error(`must list brokers as host:port with commas between, and "${item}" is not one.`);
 }
 

@@ -1,4 +1,5 @@
 import type { Endpoint } from '../../net/connection.ts';
+import { parseEndpoint } from '../../net/endpoint.ts';
 
 const DEFAULT_PORT = 2181;
 
@@ -21,8 +22,8 @@ export function parseEnsemble(text: string, defaultPort = DEFAULT_PORT): Ensembl
   const items = list.split(/[\s,]+/).filter(Boolean);
   if (items.length === 0) throw new Error('names no ZooKeeper server.');
   const servers = items.map((item) => {
-    const [, bracketed, host = bracketed, port = defaultPort] = /^(?:\[(.+)\]|([\w.-]+))(?::(\d+))?$/.exec(item) ?? [];
-    if (host && Number(port) <= 65535) return { host, port: Number(port) };
+    const server = parseEndpoint(item, defaultPort);
+    if (server) return server;
     throw new Error(`must list ZooKeeper's servers as host:port with commas between, and "${item}" is not one.`);
   });
   if (/,.*:\d+/.test(root.join('/'))) throw new Error('must give its path once, after the last server.');
