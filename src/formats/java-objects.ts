@@ -1,5 +1,6 @@
 // Java's object serialization, as far as keystores use it: plain objects, enums, strings and byte arrays.
 // Objects become maps of their fields; nothing in the stream is run.
+import type { ByteReader } from '../../native-free/bytes/index.ts';
 
 const STREAM_START = 'aced0005';
 const [NULL, REFERENCE, CLASS, OBJECT, STRING, ARRAY, END_OF_BLOCK, ENUM] = [
@@ -8,9 +9,6 @@ const [NULL, REFERENCE, CLASS, OBJECT, STRING, ARRAY, END_OF_BLOCK, ENUM] = [
 const FIRST_HANDLE = 0x7e0000;
 const MAX_DEPTH = 32;
 const PRIMITIVE_BYTES: Readonly<Record<string, number>> = { B: 1, Z: 1, C: 2, S: 2, I: 4, F: 4, J: 8, D: 8 };
-
-/** Gives the next bytes, and throws if there are too few. */
-export type Take = (length: number) => Buffer;
 
 class JavaClass {
   /** Those of its superclasses come first. */
@@ -23,45 +21,45 @@ const unreadable = (): Error => new Error('it holds a Java object that cannot be
 class ObjectReader {
   readonly #handles: unknown[] = [];
 
-  constructor(private readonly take: Take) {}
+  constructor(private readonly input: ByteReader) {}
 
   value(depth: number): unknown {
     if (depth > MAX_DEPTH) throw unreadable();
-    const [tag] = this.take(1);
+    const tag = this.input.byte();
     if (tag === NULL) return null;
-    if (tag === REFERENCE) return this.#handles[this.take(4).readUInt32BE() - FIRST_HANDLE];
+    if (tag === REFERENCE) return this.#handles[this.input.int32() - FIRST_HANDLE];
     if (tag === STRING) return this.#remember(this.#text());
     if (tag === CLASS) return this.#class(depth + 1);
     const type = [OBJECT, ARRAY, ENUM].includes(tag) && this.value(depth + 1);
     if (!(type instanceof JavaClass)) throw unreadable();
     if (tag === ARRAY) {
       if (type.name !== '[B') throw unreadable();
-      return this.#remember(this.take(this.take(4).readUInt32BE()));
+      return this.#remember(this.input.take(this.input.int32()));
     }
     const fields = this.#remember(new Map<string, unknown>());
     if (tag === ENUM) return fields.set('name', this.value(depth + 1));
     for (const { name, type: code } of type.fields)
-      fields.set(name, code in PRIMITIVE_BYTES ? this.take(PRIMITIVE_BYTES[code]) : this.value(depth + 1));
+      fields.set(name, code in PRIMITIVE_BYTES ? this.input.take(PRIMITIVE_BYTES[code]) : this.value(depth + 1));
     return fields;
   }
 
   #class(depth: number): JavaClass {
     const type = this.#remember(new JavaClass(this.#text()));
     // Its version and flags.
-    this.take(9);
-    for (let left = this.take(2).readUInt16BE(); left > 0; left--) {
-      const code = this.take(1).toString('latin1');
+    this.input.skip(9);
+    for (let left = this.input.take(2).readUInt16BE(); left > 0; left--) {
+      const code = this.input.take(1).toString('latin1');
       type.fields.push({ type: code, name: this.#text() });
       if (!(code in PRIMITIVE_BYTES)) this.value(depth);
     }
-    if (this.take(1)[0] !== END_OF_BLOCK) throw unreadable();
+    if (this.input.byte() !== END_OF_BLOCK) throw unreadable();
     const parent = this.value(depth);
     if (parent instanceof JavaClass) type.fields = [...parent.fields, ...type.fields];
     return type;
   }
 
   #text(): string {
-    return this.take(this.take(2).readUInt16BE()).toString();
+    return this.input.text(this.input.take(2).readUInt16BE());
   }
 
   #remember<T>(value: T): T {
@@ -71,17 +69,8 @@ class ObjectReader {
 }
 
 /** Reads a stream that holds one object, and returns its fields. */
-export function readJavaObject(take: Take): ReadonlyMap<string, unknown> {
-  const fields = take(4).toString('hex') === STREAM_START && new ObjectReader(take).value(0);
+export function readJavaObject(input: ByteReader): ReadonlyMap<string, unknown> {
+  const fields = input.take(4).toString('hex') === STREAM_START && new ObjectReader(input).value(0);
   if (!(fields instanceof Map)) throw unreadable();
   return fields;
-}
-
-export function takeFrom(bytes: Buffer): Take {
-  let at = 0;
-  return (length) => {
-    at += length;
-    if (at > bytes.length) throw new Error('it is cut short');
-    return bytes.subarray(at - length, at);
-  };
 }

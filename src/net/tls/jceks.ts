@@ -1,8 +1,9 @@
 // How a JCEKS store protects its keys: with Sun's PBEWithMD5AndTripleDES.
 import { createDecipheriv, hash } from 'node:crypto';
 import forge from 'node-forge';
+import { ByteReader } from '../../../native-free/bytes/index.ts';
 import { attempt } from '../../../native-free/checks/attempt.ts';
-import { readJavaObject, type Take, takeFrom } from '../../formats/java-objects.ts';
+import { readJavaObject } from '../../formats/java-objects.ts';
 
 /** Java's own limit. */
 const MAX_ITERATIONS = 5_000_000;
@@ -36,13 +37,13 @@ function bytesOf(object: ReadonlyMap<string, unknown>, ...fields: string[]): Buf
 }
 
 /** Reads a secret key's entry, which is a serialized object that holds another in encrypted form. */
-export function readSealedKey(take: Take): Unseal {
-  const sealed = readJavaObject(take);
+export function readSealedKey(input: ByteReader): Unseal {
+  const sealed = readJavaObject(input);
   return (password) => {
     const parameters = forge.asn1.fromDer(bytesOf(sealed, 'encodedParams').toString('latin1'));
     const plain = decryptJceks(bytesOf(sealed, 'encryptedContent'), parameters, password);
     if (!plain) throw new Error('the secret has another password');
     // Hadoop writes a SecretKeySpec, and keytool -importpass a KeyRep.
-    return bytesOf(readJavaObject(takeFrom(plain)), 'key', 'encoded');
+    return bytesOf(readJavaObject(new ByteReader(plain)), 'key', 'encoded');
   };
 }

@@ -1,7 +1,7 @@
 // Java's own keystore formats, JKS and JCEKS: a list of entries, and a SHA-1 digest keyed with the password.
 import { createHash } from 'node:crypto';
 import forge from 'node-forge';
-import { takeFrom } from '../../formats/java-objects.ts';
+import { ByteReader } from '../../../native-free/bytes/index.ts';
 import { decryptJceks, readSealedKey, type Unseal } from './jceks.ts';
 import { type StoreContent, WRONG_PASSWORD } from './store-content.ts';
 
@@ -51,30 +51,31 @@ export function readJks(bytes: Buffer, password: string | undefined): JksContent
     throw new Error(WRONG_PASSWORD);
   }
 
-  const take = takeFrom(signed.subarray(MAGIC_BYTES));
-  const int = (): number => take(4).readUInt32BE();
-  const text = (): string => take(take(2).readUInt16BE()).toString();
+  const input = new ByteReader(signed, MAGIC_BYTES);
+  const int = (): number => input.int32() >>> 0;
+  const text = (): string => input.text(input.take(2).readUInt16BE());
   const version = int();
   const certificate = (): Buffer => {
     if (version > 1) text();
-    return take(int());
+    return input.take(int());
   };
 
   const content: JksContent = { certificates: [], keys: [], secrets: new Map() };
   for (let entries = int(); entries > 0; entries--) {
     const tag = int();
     const alias = text();
-    take(8);
+    // When it was made.
+    input.skip(8);
     if (tag === TRUSTED_CERTIFICATE_ENTRY) content.certificates.push(certificate());
     else if (tag === PRIVATE_KEY_ENTRY) {
-      const encrypted = take(int());
+      const encrypted = input.take(int());
       content.keys.push((passphrase = '') => ({
         key: recoverKey(encrypted, passphrase),
         format: 'der',
         type: 'pkcs8',
       }));
       for (let chain = int(); chain > 0; chain--) content.certificates.push(certificate());
-    } else if (tag === SECRET_KEY_ENTRY) content.secrets.set(alias, readSealedKey(take));
+    } else if (tag === SECRET_KEY_ENTRY) content.secrets.set(alias, readSealedKey(input));
     else throw new Error(`it has an entry of the unknown kind ${tag}`);
   }
   return content;
