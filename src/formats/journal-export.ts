@@ -1,6 +1,7 @@
 // What `journalctl --output=export` prints. A field is NAME=value and a line feed; or NAME, a line feed, a length in
 // eight bytes, the value and a line feed. An empty line ends an entry.
 import { ByteWriter, characterBoundary, LINE_FEED, NO_BYTES } from '../../native-free/bytes/index.ts';
+import { addTo } from '../../native-free/collections/lists.ts';
 import { MAX_LINE_BYTES } from '../event/lines.ts';
 
 /** The values of each field, mostly one. They are views of the stream's chunks. */
@@ -90,9 +91,7 @@ export class JournalExportReader {
       value = value.subarray(0, characterBoundary(value, limit));
       this.onCut(name);
     }
-    const values = this.#entry.get(name);
-    if (values) values.push(value);
-    else this.#entry.set(name, [value]);
+    addTo(this.#entry, name, value);
     this.#entryBytes += value.length;
     this.#name = this.#parts = undefined;
     return end + 1;

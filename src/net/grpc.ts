@@ -1,7 +1,7 @@
 // What gRPC adds to HTTP/2 for a call with one message each way: the frame around it, and a status in the trailers.
 
 export const GRPC_TYPE = 'application/grpc';
-export const FRAME_PREFIX_BYTES = 5;
+const FRAME_PREFIX_BYTES = 5;
 
 /** In the order of their numbers. */
 export const GRPC_STATUSES = [

@@ -5,6 +5,7 @@ import { Queue } from '../../native-free/collections/queue.ts';
 import type { SourceContext } from '../contracts/source.ts';
 import { messageOf } from '../errors.ts';
 import type { BufferBudget } from './buffer-budget.ts';
+import { corkForTurn } from './connection.ts';
 import { noteRefusal, plainAddress } from './listener.ts';
 
 /** Undefined sends nothing. */
@@ -161,10 +162,7 @@ export class TcpConnection implements Connection {
       if (slot.failed) socket.end();
       if (!slot.reply?.length || !socket.writable) continue;
       // The replies that one commit releases leave in one write.
-      if (!socket.writableCorked) {
-        socket.cork();
-        process.nextTick(() => socket.uncork());
-      }
+      corkForTurn(socket);
       socket.write(slot.reply);
     }
     const { context, crowdedOut } = this.shared;

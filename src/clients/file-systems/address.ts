@@ -1,4 +1,5 @@
 // A Hadoop path as it is typed. Unlike in a URL, nothing in the path is percent-encoded.
+import { unescape as percentDecoded } from 'node:querystring';
 
 export interface Address {
   /** Undefined for a bare path, which lies on Hadoop's default file system. */
@@ -44,8 +45,4 @@ export function parseAddress(text: string, hide: (secret: string) => void = () =
     throw new Error(`names the host ${authority}. A local path has three slashes: file:///${authority}${path}`);
   }
   return { scheme, authority, credentials, path: authority ? path || '/' : path };
-}
-
-function percentDecoded(text: string): string {
-  return text.replace(/%([\da-f]{2})/gi, (_, hex) => String.fromCharCode(Number.parseInt(hex, 16)));
 }

@@ -2,7 +2,7 @@
 import { userInfo } from 'node:os';
 import type { Launch } from '../../config/topology.ts';
 import { explaining, UserError } from '../../errors.ts';
-import { type Account, kerberosEnvironment } from '../../net/kerberos/environment.ts';
+import { type Account, accountOf } from '../../net/kerberos/environment.ts';
 import type { KeytabLogin } from '../../net/kerberos/settings.ts';
 import { PROTECTIONS, type Protection } from '../../net/sasl/protection.ts';
 import type { Identity } from '../hdfs/rpc-connection.ts';
@@ -13,10 +13,6 @@ import type { HadoopConfig } from './hadoop-config.ts';
 const SERVER_PATTERN = 'dfs.namenode.kerberos.principal.pattern';
 
 let threadLogin: KeytabLogin | undefined;
-
-function accountOf(login: KeytabLogin | undefined, launch: Launch): Account {
-  return { principal: login?.principal, keytab: login?.keytab, environment: kerberosEnvironment(launch) };
-}
 
 /** Lends a sink's login to what has no such settings on this thread, as the reading of an Avro schema. */
 export function lendLogin(login: KeytabLogin | undefined): void {

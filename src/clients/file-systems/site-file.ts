@@ -2,6 +2,7 @@
 import { posix, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { XMLParser } from 'fast-xml-parser';
+import { byteOrderMarkOf } from '../../../native-free/text/byte-order-marks.ts';
 import { type Classpath, fileResource, type Resource } from '../../config/classpath.ts';
 import { messageOf, UserError } from '../../errors.ts';
 
@@ -50,10 +51,8 @@ function elementsOf(nodes: readonly ParsedNode[]): Element[] {
 
 /** By its byte order mark, or else its declaration. */
 function encodingOf(bytes: Buffer): string {
-  const start = bytes.toString('latin1', 0, 100);
-  if (start.startsWith('\xff\xfe')) return 'utf-16le';
-  if (start.startsWith('\xfe\xff')) return 'utf-16be';
-  return /^<\?xml[^>]*encoding\s*=\s*["']([\w.-]+)/.exec(start)?.[1] ?? 'utf-8';
+  const declared = /^<\?xml[^>]*encoding\s*=\s*["']([\w.-]+)/.exec(bytes.toString('latin1', 0, 100))?.[1];
+  return byteOrderMarkOf(bytes)?.charset ?? declared ?? 'utf-8';
 }
 
 function propertyOf({ attributes, children }: Element): Property[] {

@@ -1,5 +1,5 @@
 // The SASL exchange with which a connection to a secured region server begins.
-import type { Connection } from '../../net/connection.ts';
+import { type Connection, withLength } from '../../net/connection.ts';
 import type { Account } from '../../net/kerberos/environment.ts';
 import type { Protection, SecurityLayer } from '../../net/sasl/protection.ts';
 import { checkLength, RemoteError } from './errors.ts';
@@ -12,12 +12,6 @@ export interface Security {
   /** The region servers', which may hold `_HOST`. */
   readonly principal: string;
   readonly protections: readonly Protection[];
-}
-
-export function sendToken(wire: Connection, token: Buffer): void {
-  const length = Buffer.allocUnsafe(4);
-  length.writeInt32BE(token.length);
-  wire.send(length, token);
 }
 
 async function readToken(wire: Connection): Promise<Buffer> {
@@ -35,7 +29,7 @@ export async function logIn(wire: Connection, host: string, security: Security):
   const login = Login.of(security.account);
   const service = await login.withRealm(await withHost(security.principal, host));
   return authenticateByGssapi(login, service, security.protections, async (token, isLast) => {
-    sendToken(wire, token);
+    wire.send(...withLength([token]));
     return isLast ? undefined : readToken(wire);
   });
 }

@@ -2,11 +2,11 @@
 import { stallAwareTimeout } from '../../../native-free/async/stall-aware-timeout.ts';
 import { ByteReader, ByteWriter, writeInt32, writeVarint } from '../../../native-free/bytes/index.ts';
 import { messageOf } from '../../errors.ts';
-import { Connection, type Endpoint } from '../../net/connection.ts';
+import { Connection, type Endpoint, withLength } from '../../net/connection.ts';
 import type { SecurityLayer } from '../../net/sasl/protection.ts';
 import { CODEC } from './cells.ts';
 import { checkLength, RemoteError, UnavailableError } from './errors.ts';
-import { logIn, type Security, sendToken } from './login.ts';
+import { logIn, type Security } from './login.ts';
 import { decode, encode } from './messages.ts';
 
 const GREETINGS = { simple: Buffer.from('HBas\x00\x50', 'latin1'), kerberos: Buffer.from('HBas\x00\x51', 'latin1') };
@@ -105,7 +105,7 @@ export class RpcConnection {
 
   #sendFrame(frame: Buffer): void {
     if (this.#held) this.#held.push(frame);
-    else if (this.#layer) sendToken(this.#wire, this.#layer.wrap([frame]));
+    else if (this.#layer) this.#wire.send(...withLength([this.#layer.wrap([frame])]));
     else this.#wire.send(frame);
   }
 

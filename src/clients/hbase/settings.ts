@@ -2,7 +2,7 @@
 import type { Scope, Setting } from '../../config/scope.ts';
 import { setting } from '../../config/settings.ts';
 import { explaining, messageOf } from '../../errors.ts';
-import { kerberosEnvironment } from '../../net/kerberos/environment.ts';
+import { accountOf } from '../../net/kerberos/environment.ts';
 import { type KeytabLogin, keytabLoginSetting } from '../../net/kerberos/settings.ts';
 import type { HadoopConfig } from '../file-systems/hadoop-config.ts';
 import { identityOf, protectionsOf } from '../file-systems/hadoop-user.ts';
@@ -60,11 +60,7 @@ function securityOf(login: KeytabLogin | undefined, config: HadoopConfig, scope:
   const principal = config.get(SERVER_PRINCIPAL);
   if (!principal) throw new Error(`hbase-site.xml asks for Kerberos, but has no ${SERVER_PRINCIPAL}.`);
   return {
-    account: {
-      principal: login?.principal,
-      keytab: login?.keytab,
-      environment: kerberosEnvironment(scope.reading.launch),
-    },
+    account: accountOf(login, scope.reading.launch),
     principal,
     protections: protectionsOf(config, 'hbase.rpc.protection') ?? ['authentication'],
   };

@@ -23,6 +23,11 @@ interface RequestOptions {
   readonly heldMs?: number;
 }
 
+interface VersionRange {
+  readonly oldest: number;
+  readonly newest: number;
+}
+
 interface Pending {
   readonly id: number;
   readonly timeoutMs: number;
@@ -41,6 +46,14 @@ function expect(isKafka: boolean): void {
   if (!isKafka) throw Object.assign(new Error("the answer is not Kafka's protocol"), { code: NOT_KAFKA });
 }
 
+/** The newest version of a request that both sides know. */
+function commonVersion(
+  { versions: [oldest, newest] }: Api<unknown, unknown>,
+  served?: VersionRange,
+): number | undefined {
+  return served && served.oldest <= newest && served.newest >= oldest ? Math.min(newest, served.newest) : undefined;
+}
+
 /** One socket to one broker. Requests are sent, and answered, in the order of the calls. Any failure ends it. */
 export class Connection {
   failure: Error | undefined;
@@ -51,7 +64,7 @@ export class Connection {
   readonly #settings: ConnectionSettings;
   readonly #wire: Wire;
   readonly #pending = new Queue<Pending>();
-  #versions: Map<number, { oldest: number; newest: number }> | undefined;
+  #versions: Map<number, VersionRange> | undefined;
   #nextId = 0;
   #logInAtMs = Number.POSITIVE_INFINITY;
   /** A broker reads nothing from a client above its quota until then. */
@@ -81,11 +94,10 @@ export class Connection {
     return this.#exchange(api, request, this.#settings.requestTimeoutMs + heldMs);
   }
 
-  async serves({ key, versions: [oldest, newest] }: Api<unknown, unknown>): Promise<boolean> {
+  async serves(api: Api<unknown, unknown>): Promise<boolean> {
     await this.#preparations.finished;
     if (this.failure) throw this.failure;
-    const served = this.#versions?.get(key);
-    return served !== undefined && served.oldest <= newest && served.newest >= oldest;
+    return commonVersion(api, this.#versions?.get(api.key)) !== undefined;
   }
 
   close(cause = 'the client has stopped', mayBeMismatch = false): void {
@@ -121,12 +133,14 @@ export class Connection {
     });
   }
 
-  #versionOf({ name, key, versions: [oldest, newest] }: Api<unknown, unknown>): number {
+  #versionOf(api: Api<unknown, unknown>): number {
+    const [oldest, newest] = api.versions;
     if (!this.#versions) return newest;
-    const served = this.#versions.get(key);
-    if (served && served.oldest <= newest && served.newest >= oldest) return Math.min(newest, served.newest);
+    const served = this.#versions.get(api.key);
+    const version = commonVersion(api, served);
+    if (version !== undefined) return version;
     throw new Error(
-      `${this.#name} is too ${served && served.oldest > newest ? 'new' : 'old'} for version ${oldest} of ${name}`,
+      `${this.#name} is too ${served && served.oldest > newest ? 'new' : 'old'} for version ${oldest} of ${api.name}`,
     );
   }
 

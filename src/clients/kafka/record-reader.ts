@@ -3,8 +3,13 @@ import { ByteReader } from '../../../native-free/bytes/index.ts';
 import { crc32c } from '../../../native-free/kernels/checksums.ts';
 import type { DeadLetter } from '../../contracts/context.ts';
 import { messageOf } from '../../errors.ts';
-import type { Batch } from '../../event/index.ts';
-import { BatchBuilder, type NumberColumn, NumberColumnBuilder, TextColumnBuilder } from '../../event/index.ts';
+import {
+  type Batch,
+  BatchBuilder,
+  type NumberColumn,
+  NumberColumnBuilder,
+  TextColumnBuilder,
+} from '../../event/index.ts';
 import { AvroEventReader } from '../../formats/avro/event.ts';
 import { type Codec, loadCodec } from './compression.ts';
 import { At, Attribute, CODECS, MAGIC } from './record-layout.ts';
@@ -47,11 +52,11 @@ export function splitBatches(records: Buffer): Buffer[] {
   return batches;
 }
 
-export function offsetAfter(batch: Buffer): number {
-  return readInt64(batch, At.baseOffset) + batch.readInt32BE(At.lastOffsetDelta) + 1;
-}
-
 export const firstOffsetOf = (batch: Buffer): number => readInt64(batch, At.baseOffset);
+
+export function offsetAfter(batch: Buffer): number {
+  return firstOffsetOf(batch) + batch.readInt32BE(At.lastOffsetDelta) + 1;
+}
 
 /** That of the leader that wrote the batch. */
 export const epochOf = (batch: Buffer): number => batch.readInt32BE(At.leaderEpoch);
@@ -123,7 +128,7 @@ export class RecordReader {
       } catch (error) {
         const sound = this.#finish(nextOffset);
         yield { ...sound, batch: sound.batch.slice(0, count) };
-        throw new Error(`the batch at offset ${readInt64(batch, At.baseOffset)} cannot be read: ${messageOf(error)}`);
+        throw new Error(`the batch at offset ${firstOffsetOf(batch)} cannot be read: ${messageOf(error)}`);
       }
       nextOffset = Math.max(nextOffset, offsetAfter(batch));
       if (this.#builder.bodies.length >= CHUNK_BYTES || batch === batches.at(-1)) yield this.#finish(nextOffset);
@@ -134,7 +139,7 @@ export class RecordReader {
     const builder = this.#builder;
     const bytes = codec.decompress(batch.subarray(At.records));
     const reader = new ByteReader(bytes);
-    const baseOffset = readInt64(batch, At.baseOffset);
+    const baseOffset = firstOffsetOf(batch);
     const hasAppendTime = (batch[At.attributes + 1] & Attribute.logAppendTime) !== 0;
     const baseTimestamp = readInt64(batch, hasAppendTime ? At.maxTimestamp : At.baseTimestamp);
     for (let left = batch.readInt32BE(At.count); left > 0; left--) {

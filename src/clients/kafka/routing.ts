@@ -2,8 +2,7 @@
 
 import { addTo } from '../../../native-free/collections/lists.ts';
 import type { Take } from '../../contracts/take.ts';
-import type { Batch } from '../../event/index.ts';
-import { ABSENT } from '../../event/index.ts';
+import { ABSENT, type Batch } from '../../event/index.ts';
 import { murmur2, partitionOfHash } from './partitioner.ts';
 import { headerColumn, KEY_HEADER } from './record-writer.ts';
 
@@ -44,10 +43,7 @@ function divide<Key>(
   const lists = new Map<Key, number[]>();
   for (let at = 0; at < indices.length; at++) {
     const key = keyOf(indices[at]);
-    if (key === undefined) continue;
-    const list = lists.get(key);
-    if (list) list.push(indices[at]);
-    else lists.set(key, [indices[at]]);
+    if (key !== undefined) addTo(lists, key, indices[at]);
   }
   for (const [key, list] of lists) addTo(groups, key, { batch, indices: new Uint32Array(list) });
 }

@@ -2,7 +2,7 @@
 import { ByteReader, ByteWriter, writeInt32 } from '../../../native-free/bytes/index.ts';
 import { Queue } from '../../../native-free/collections/queue.ts';
 import { messageOf } from '../../errors.ts';
-import { Connection, type Endpoint } from '../../net/connection.ts';
+import { Connection, type Endpoint, withLength } from '../../net/connection.ts';
 import { type Ensemble, nodePath } from './ensemble.ts';
 
 const CONNECT_TIMEOUT_MS = 5000;
@@ -18,14 +18,12 @@ const NOT_ALLOWED = -102;
 
 function frameOf(...fields: readonly (number | boolean | Uint8Array)[]): Buffer {
   const out = new ByteWriter(256);
-  writeInt32(out, 0);
   for (const field of fields) {
     if (typeof field === 'boolean') out.byte(Number(field));
     else writeInt32(out, typeof field === 'number' ? field : field.length);
     if (typeof field === 'object') out.bytes(field);
   }
-  out.buffer.writeInt32BE(out.length - 4);
-  return out.view();
+  return Buffer.concat(withLength([out.view()]));
 }
 
 function checkLength(length: number): void {

@@ -27,3 +27,7 @@ export function kerberosEnvironment({ properties, env }: Pick<Launch, 'propertie
     ticketCache: env.KRB5CCNAME || undefined,
   };
 }
+
+export function accountOf(login: Pick<Account, 'principal' | 'keytab'> | undefined, launch: Launch): Account {
+  return { principal: login?.principal, keytab: login?.keytab, environment: kerberosEnvironment(launch) };
+}

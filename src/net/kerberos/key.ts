@@ -1,5 +1,6 @@
 // The AES encryption types: RFC 3962 with the derivation of RFC 3961, and RFC 8009.
 import { createCipheriv, createDecipheriv, createHmac, randomBytes, timingSafeEqual } from 'node:crypto';
+import { totalBytes } from '../../../native-free/bytes/index.ts';
 
 interface EncryptionType {
   readonly name: string;
@@ -55,7 +56,7 @@ const wholeBlocks = (bytes: number): number => Math.ceil(bytes / BLOCK) * BLOCK;
 
 /** CBC with ciphertext stealing: the last two blocks change places, and the padding is cut off. */
 export function encryptCts(key: Buffer, parts: readonly Uint8Array[]): Buffer {
-  const length = parts.reduce((sum, part) => sum + part.length, 0);
+  const length = totalBytes(parts);
   const blocks = cbc(createCipheriv, key, Buffer.concat(parts, wholeBlocks(length)));
   if (length <= BLOCK) return blocks;
   const lastTwo = blocks.subarray(-2 * BLOCK);
