@@ -31,7 +31,7 @@ export interface Diagnosis {
 /** Shares of the time. */
 const HELD_BACK = 0.1;
 const SATURATED = 0.7;
-const FLAT_OUT = 0.85;
+export const FLAT_OUT = 0.85;
 const FAILING = 0.25;
 /** Events that have waited this long are a backlog, and not merely on their way. */
 const BACKLOG_MS = 1000;
@@ -98,11 +98,15 @@ function hasBacklog({ first, last, put, sinks }: ChannelMeasures): boolean {
   return last.size > 0 && (last.oldestAgeMs >= BACKLOG_MS || isGrowing);
 }
 
+/** Its sources wait for it or, if it is optional, go on without it. */
+function isInTheWay(channel: ChannelMeasures): boolean {
+  return missesOf(channel) > 0 || channel.sources.some((source) => isHeldBack(source, channel.name));
+}
+
 /** Its backlog shrinks, and nobody waits for it meanwhile. */
 export function isCatchingUp(channel: ChannelMeasures): boolean {
-  const { name, first, last, taken, sources } = channel;
-  const isInTheWay = missesOf(channel) > 0 || sources.some((source) => isHeldBack(source, name));
-  return hasBacklog(channel) && first.size - last.size > taken * 0.05 && taken > 0 && !isInTheWay;
+  const { first, last, taken } = channel;
+  return hasBacklog(channel) && first.size - last.size > taken * 0.05 && taken > 0 && !isInTheWay(channel);
 }
 
 const isFailing = (sink: ComponentMeasures): boolean =>
@@ -158,12 +162,12 @@ function diagnoseSinks(channel: ChannelMeasures, measures: Measures, hasStoreCau
   const { name, sources, last, taken } = channel;
   const blame = (sinks: readonly ComponentMeasures[]): Diagnosis[] =>
     sinks.map((component) => ({ cause: sinkCause(component), component, channel }));
-  const isBlocking = missesOf(channel) > 0 || sources.some((source) => isHeldBack(source, name));
-  const isPressed = (isBlocking && !hasStoreCause) || hasBacklog(channel);
+  const blocksSources = isInTheWay(channel) && !hasStoreCause;
+  const isPressed = blocksSources || hasBacklog(channel);
   if (channel.sinks.length === 0) {
     // Other programs read a Kafka channel's topic.
     const piles = last.size > 0 && !/kafka/i.test(last.type);
-    return (isBlocking && !hasStoreCause) || piles ? [{ cause: 'no-sink', channel }] : [];
+    return blocksSources || piles ? [{ cause: 'no-sink', channel }] : [];
   }
   const sinks = channel.sinks.filter((sink) => sink.last.startedAt !== undefined);
   const failing = sinks.filter(isFailing);

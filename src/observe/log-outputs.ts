@@ -1,10 +1,11 @@
 // Where log lines can go. None blocks the thread, and each reports a write that did not arrive whole.
 
-import { closeSync, fstatSync, openSync, readlinkSync, statSync, writeFileSync } from 'node:fs';
+import { closeSync, fstatSync, openSync, readlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Options, RotatingFileStream } from 'rotating-file-stream';
 import { Serial } from '../../native-free/async/serial.ts';
 import { attempt } from '../../native-free/checks/attempt.ts';
+import { sizeOf } from '../../native-free/files/size-of.ts';
 
 /** Writes end in the order of the calls. A stream is one. */
 export interface LogOutput {
@@ -67,7 +68,6 @@ export function consoleOutput(): LogOutput {
 export async function fileOutput(directory: string, name: string, rolling: Options): Promise<LogOutput> {
   const { createStream } = await import('rotating-file-stream');
   const path = join(directory, name);
-  const size = (): number => statSync(path, { throwIfNoEntry: false })?.size ?? 0;
   let stream: RotatingFileStream | undefined;
   let hasRolled = false;
 
@@ -82,9 +82,9 @@ export async function fileOutput(directory: string, name: string, rolling: Optio
     hasRolled = false;
     let isWhole = false;
     try {
-      const expected = size() + Buffer.byteLength(text);
+      const expected = sizeOf(path) + Buffer.byteLength(text);
       await new Promise<void>((resolve, reject) => open.write(text, (error) => (error ? reject(error) : resolve())));
-      isWhole = hasRolled || size() >= expected;
+      isWhole = hasRolled || sizeOf(path) >= expected;
       return isWhole;
     } finally {
       if (!isWhole) stream = void open.destroy();

@@ -1,6 +1,6 @@
 // Puts a diagnosis into words: the cause, whom it holds back, the evidence and the remedy.
 import { type Subject, WORDINGS } from './advice.ts';
-import { type Cause, type Diagnosis, diagnose, hasStopped, isHeldBack, missesOf } from './diagnosis.ts';
+import { type Cause, type Diagnosis, diagnose, FLAT_OUT, hasStopped, isHeldBack, missesOf } from './diagnosis.ts';
 import { counted, duration, listed, percent } from './format.ts';
 import { BYTE_LIMIT_WAITS, NEXT_HOP_CAUSE } from './gauges.ts';
 import {
@@ -97,7 +97,7 @@ function findingOf(diagnosis: Diagnosis, measures: Measures, culprits: readonly 
   const neighbours = components.filter(
     (other) =>
       component &&
-      component.thread.active >= 0.85 &&
+      component.thread.active >= FLAT_OUT &&
       other.last.thread === component.last.thread &&
       other.events > 0 &&
       !culprits.includes(other),

@@ -1,12 +1,12 @@
 // The topology as boxes that flow with the page, so that any name and any screen fits.
-import { addTo } from '../../../native-free/collections/lists.ts';
+import { groupBy } from '../../../native-free/collections/lists.ts';
 import { brief, percent, whole } from '../format.ts';
 import type { Shares } from '../measures.ts';
 import { type ChannelProfile, type ComponentProfile, findingFor, type Profile, stateOf } from '../profile.ts';
 import type { Role } from '../sample.ts';
 import { sparkline } from './chart.ts';
 import { breakable, html, type Markup } from './html.ts';
-import { ACTIVITY_ORDER, outlookText, unreadText } from './labels.ts';
+import { ACTIVITY_ORDER, outlookText, shortType, unreadText } from './labels.ts';
 
 function bar(parts: readonly [style: string, share: number][]): Markup {
   const spans = parts.map(
@@ -35,7 +35,7 @@ function markOf(profile: Profile, role: Role, name: string): [state?: string, ba
 
 function node(profile: Profile, role: Role, { name, type }: { name: string; type: string }, content: Content): Markup {
   const [state, badge] = markOf(profile, role, name);
-  const notes = [`${type.split('.').at(-1)} ${role}`, ...content.notes].filter(Boolean);
+  const notes = [`${shortType(type)} ${role}`, ...content.notes].filter(Boolean);
   return html`<div class="node ${state}" data-name="${name}"><span class="badge">${badge}</span>
     <p><b>${breakable(name)}</b><b class="figure">${content.figure}</b></p>
     <p class="note"><span>${notes.join(' · ')}</span>${content.trend}</p>${content.bar}</div>`;
@@ -71,11 +71,11 @@ const usersOf = ({ components }: Profile, role: Role, { name }: ChannelProfile):
 
 /** A channel and its sinks, of which those of a group are framed. */
 function branch(profile: Profile, channel: ChannelProfile): Markup {
-  const groups = new Map<string | null, Markup[]>();
-  for (const sink of usersOf(profile, 'sink', channel)) addTo(groups, sink.group, componentNode(profile, sink));
-  const sinks = [...groups].map(([group, nodes]) =>
-    group === null ? nodes : html`<div class="group column"><p>Group ${breakable(group)}</p>${nodes}</div>`,
-  );
+  const groups = groupBy(usersOf(profile, 'sink', channel), ({ group }) => group);
+  const sinks = [...groups].map(([group, members]) => {
+    const nodes = members.map((sink) => componentNode(profile, sink));
+    return group === null ? nodes : html`<div class="group column"><p>Group ${breakable(group)}</p>${nodes}</div>`;
+  });
   return html`<div class="branch"><div class="column fed">${channelNode(profile, channel)}</div>
     <div class="column fed">${sinks.length > 0 ? sinks : html`<p class="note">No sink</p>`}</div></div>`;
 }
@@ -88,15 +88,10 @@ export function diagram(profile: Profile): Markup {
       ...usersOf(profile, 'source', channel),
       ...usersOf(profile, 'sink', channel),
     ].some(({ role, name }) => findingFor(profile, role, name));
-  const flows = new Map<string, ChannelProfile[]>();
-  for (const channel of profile.channels.toSorted((a, b) => Number(isMarked(b)) - Number(isMarked(a))))
-    addTo(
-      flows,
-      usersOf(profile, 'source', channel)
-        .map(({ name }) => name)
-        .join(' '),
-      channel,
-    );
+  const markedFirst = profile.channels.toSorted((a, b) => Number(isMarked(b)) - Number(isMarked(a)));
+  const sourceNames = (channel: ChannelProfile): string[] =>
+    usersOf(profile, 'source', channel).map(({ name }) => name);
+  const flows = groupBy(markedFirst, (channel) => sourceNames(channel).join(' '));
   return html`${[...flows.values()].map((channels) => {
     const isElsewhere = (name: string): boolean => !channels.some((channel) => channel.name === name);
     const sources = usersOf(profile, 'source', channels[0]).map((source) =>

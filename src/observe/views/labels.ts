@@ -24,6 +24,9 @@ export const PERCENTILE_LABELS: Record<keyof Percentiles, string> = {
   max: 'max',
 };
 
+/** A Java class is shown without its package. */
+export const shortType = (type: string): string => type.slice(type.lastIndexOf('.') + 1);
+
 export function factsOf({ pid, seconds, cpu, memoryBytes }: Profile): string[] {
   return [`pid ${pid}`, `last ${duration(seconds * 1000)}`, `CPU ${percent(cpu)}`, `memory ${bytes(memoryBytes)}`];
 }

@@ -7,7 +7,7 @@ import type { Finding } from '../verdict.ts';
 import { chart, MOST_LINES, type Series } from './chart.ts';
 import { diagram, timeBar } from './diagram.ts';
 import { breakable, html, Markup } from './html.ts';
-import { ACTIVITY_ORDER, ageText, factsOf, outlookText, PERCENTILE_LABELS, timingRows } from './labels.ts';
+import { ACTIVITY_ORDER, ageText, factsOf, outlookText, PERCENTILE_LABELS, shortType, timingRows } from './labels.ts';
 import { STYLE } from './style.ts';
 
 /**
@@ -83,7 +83,7 @@ function tables(profile: Profile): Markup {
       state: state(role, name),
       name,
       cells: [
-        type.split('.').at(-1) as string,
+        shortType(type),
         up ? brief(eventsPerSecond) : 'down',
         bytes(bytesPerSecond),
         timeBar(time),

@@ -1,3 +1,5 @@
+import { ACTIVITY_ORDER } from './labels.ts';
+
 const SERIES = ['#3b7ddd', '#e08a1e', '#1fa378', '#a05fd6', '#d9548b', '#1aa5bd'];
 
 export const STYLE = `
@@ -47,7 +49,7 @@ svg text { fill: var(--soft); font-size: 12px }
 .group { padding: 6px 8px 8px; border: 1px dashed var(--pipe); border-radius: 12px }
 .group > p { margin: 0; font-size: 12px; color: var(--soft); overflow-wrap: anywhere }
 .bar { display: flex; height: 8px; border-radius: 4px; overflow: hidden; background: var(--starved) }
-${['working', 'intercepting', 'waiting', 'blocked', 'failing', 'starved'].map((name) => `.${name} { fill: var(--${name}); background: var(--${name}) }`).join('\n')}
+${ACTIVITY_ORDER.map((name) => `.${name} { fill: var(--${name}); background: var(--${name}) }`).join('\n')}
 .level { fill: var(--soft) }
 .chart text { font-size: 11px } .grid { stroke: var(--rule) }
 .line { fill: none; stroke: currentColor; stroke-width: 2; stroke-linejoin: round } .area { fill: currentColor; opacity: .06 }

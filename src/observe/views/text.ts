@@ -7,7 +7,16 @@ import type { Shares } from '../measures.ts';
 import type { Activity } from '../meter.ts';
 import { findingFor, type Profile } from '../profile.ts';
 import type { Role } from '../sample.ts';
-import { ACTIVITY_ORDER, ageText, factsOf, outlookText, PERCENTILE_LABELS, timingRows, unreadText } from './labels.ts';
+import {
+  ACTIVITY_ORDER,
+  ageText,
+  factsOf,
+  outlookText,
+  PERCENTILE_LABELS,
+  shortType,
+  timingRows,
+  unreadText,
+} from './labels.ts';
 
 type Terminal = Partial<Pick<WriteStream, 'columns' | 'hasColors'>>;
 
@@ -86,7 +95,7 @@ class TextView {
     ];
     const rows = components.map(({ role, name, type, up, time, threadCpu, ...rates }) => [
       this.#name(role, name),
-      printable(type.split('.').at(-1) as string),
+      printable(shortType(type)),
       up ? brief(rates.eventsPerSecond) : this.#paint('red', 'down'),
       this.#spark(rates.eventsPerSecondOverTime, Math.max(...rates.eventsPerSecondOverTime)),
       bytes(rates.bytesPerSecond),
@@ -127,7 +136,7 @@ class TextView {
     ];
     const rows = this.#profile.channels.map((channel) => [
       this.#name('channel', channel.name),
-      printable(channel.type.split('.').at(-1) as string),
+      printable(shortType(channel.type)),
       channel.fill >= 0.9 ? this.#paint('yellow', percent(channel.fill)) : percent(channel.fill),
       this.#spark(channel.fillOverTime, 1),
       whole(channel.size),
