@@ -26,3 +26,8 @@ export function parseFlags<const O extends Options>(args: string[], options: O, 
   }
   return { values, positionals } as Parsed<O>;
 }
+
+/** Flume's parser also takes these long flags with one dash, as in `-name a1`. */
+export function withTwoDashes(args: readonly string[], names: readonly string[]): string[] {
+  return args.map((arg) => (names.some((name) => arg.split('=')[0] === `-${name}`) ? `-${arg}` : arg));
+}

@@ -8,7 +8,7 @@ import { IN_ZOOKEEPER, type Launch } from '../config/topology.ts';
 import { explaining, UserError } from '../errors.ts';
 import { listenOnIPv4Only } from '../net/ip-stack.ts';
 import { SecretMask } from '../observe/secrets.ts';
-import { JVM_FLAG, parseFlags } from './flags.ts';
+import { JVM_FLAG, parseFlags, withTwoDashes } from './flags.ts';
 import { applyFlumeEnv } from './flume-env.ts';
 import { definedProperties, launcherOptions, standardProperties } from './java-options.ts';
 import { adoptLocalZone } from './local-zone.ts';
@@ -34,7 +34,7 @@ const AGENT_OPTIONS = {
   dryrun: { type: 'boolean', short: 'd' },
 } as const;
 
-const ONE_DASH = /^-(name|conf|conf-file|no-reload-conf|zkConnString|zkBasePath)(?==|$)/;
+const ONE_DASH_FLAGS = ['name', 'conf', 'conf-file', 'no-reload-conf', 'zkConnString', 'zkBasePath'];
 const REMOTE_CONFIG_FLAG = /^(-u|--conf-uri|-prov|--conf-provider)$/;
 
 export const LAUNCH_USAGE = `  -n, --name NAME        the agent
@@ -55,9 +55,8 @@ export type AgentFlags = ReturnType<typeof parseArgs<{ options: typeof AGENT_OPT
 export function parseAgentFlags(args: string[]): AgentFlags {
   const remote = args.find((arg) => REMOTE_CONFIG_FLAG.test(arg));
   if (remote) throw new UserError(`${remote} is not supported: save the config as a file and pass it with -f.`);
-  // Flume's parser takes a long flag with one dash too, and passes over words that belong to no flag.
-  const normalised = args.map((arg) => arg.replace(ONE_DASH, '-$&'));
-  const { values, positionals } = parseFlags(normalised, AGENT_OPTIONS, true);
+  const { values, positionals } = parseFlags(withTwoDashes(args, ONE_DASH_FLAGS), AGENT_OPTIONS, true);
+  // Flume passes over words that belong to no flag.
   for (const word of positionals) {
     const hint = /^[\p{Pd}−]/u.test(word) ? ' Its dash is a typographic one; type it again.' : '';
     const shown = new SecretMask(credentialsIn(word)).apply(word);

@@ -89,7 +89,7 @@ export function defaultPlaces(typed: string, scope: Scope): DefaultPlace {
   if (!homes || !store) return { path: join(home, typed.slice(2)) };
 
   const [inJava, inVariable] = [homes.java, homes.variable].map((each) => join(each, folder, name));
-  const isOurs = (path: string): boolean => store.isOurs(path, agentName, scope.prefix.split('.').at(-2) ?? '');
+  const isOurs = (path: string): boolean => store.isOurs(path, agentName, scope.name);
   const isVariableDenied = isDenied(join(inVariable, ...rest));
   const followsJava = (): boolean => {
     if (home === homes.java || isVariableDenied) return true;

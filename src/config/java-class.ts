@@ -32,7 +32,7 @@ export function javaClassSetting(kind: Kind, className: string): Setting<JavaCla
       return {
         kind,
         className,
-        name: scope.prefix.split('.').at(-2) ?? '',
+        name: scope.name,
         properties: new Map(scope.keys().flatMap((key) => (scope.get(key) ? [[key, scope.get(key) as string]] : []))),
         channels: channels.filter((channel) => declared.includes(channel)),
       };

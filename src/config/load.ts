@@ -23,6 +23,11 @@ export function agentNames(entries: Entries): string[] {
   return [...new Set(names.filter((name) => name !== undefined))];
 }
 
+/** The agents that the launch's files define; none if a file cannot be read. */
+export function agentsInFiles(launch: Launch): string[] {
+  return agentNames(readProperties(new Problems(...confFilesOf(launch))) ?? new Map());
+}
+
 /** Keys that were probably meant for this agent, or that belong to none. */
 function reportStrayKeys({ entries, problems, launch: { agentName } }: Reading): void {
   const agents = agentNames(entries);

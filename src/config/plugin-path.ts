@@ -1,6 +1,6 @@
 // Where a plugin's module lies.
 
-import { readdirSync, statSync } from 'node:fs';
+import { readdirSync, type Stats, statSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join, resolve } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
@@ -11,9 +11,7 @@ import { confFilesOf, type Launch } from './topology.ts';
 const INSTALL_DIR = fileURLToPath(new URL('../../../', import.meta.url));
 const PACKAGE_NAME = /^(@[\w.-]+\/)?\w[\w.-]*(\/[\w./-]+)?$/;
 
-const statOf = (path: string) => {
-  return attempt(() => statSync(path));
-};
+const statOf = (path: string): Stats | undefined => attempt(() => statSync(path));
 
 /** Flume's launcher takes its own place for the home, so the variable is often unset. `-c` then leads there. */
 export function flumeHomeOf({ env, confDir }: Launch): string {

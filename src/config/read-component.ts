@@ -31,5 +31,5 @@ export async function readComponent<T>(
       outer.error(typeKey, `names ${type}, whose check failed: ${messageOf(error)}`);
     }
   });
-  return { kind, type: definition.type, name: scope.prefix.split('.').at(-2) ?? '', moduleUrl, settings };
+  return { kind, type: definition.type, name: scope.name, moduleUrl, settings };
 }

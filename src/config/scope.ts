@@ -64,6 +64,11 @@ export class Scope {
     this.transactionCapacity = transactionCapacity;
   }
 
+  /** The last part of the prefix: `r1` for `a1.sources.r1.`. */
+  get name(): string {
+    return this.prefix.split('.').at(-2) ?? '';
+  }
+
   under(prefix: string, transactionCapacity = this.transactionCapacity): Scope {
     return new Scope(this.reading, this.prefix + prefix, transactionCapacity);
   }

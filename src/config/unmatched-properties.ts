@@ -80,7 +80,6 @@ function destinationOf({ component, key, value }: Use, isSocks: boolean): [schem
   const [, scheme = '', host = ''] = /^(\w+):\/\/(?:[^/]*@)?(\[.*?\]|[^/:?]*)/.exec(value) ?? [];
   if (component === 'sink http' && key === 'endpoint') return [scheme.toLowerCase(), host];
   if (component === 'source twitter' && key === 'type') return ['https', 'api.x.com'];
-  if (key === 'hdfs.path' && /^s?webhdfs$/.test(scheme)) return [scheme === 'webhdfs' ? 'http' : 'https', host];
   if (key === 'hdfs.path' && scheme === 's3a') return ['https', `${host}.s3.amazonaws.com`];
   return isSocks && /^sink (thrift|irc)$/.test(component) && key === 'hostname' ? ['socket', value] : undefined;
 }

@@ -1,7 +1,5 @@
-import { agentNames, loadAgent } from '../../config/load.ts';
-import { Problems } from '../../config/problems.ts';
-import { readProperties } from '../../config/properties.ts';
-import { confFilesOf, type Launch, type Topology } from '../../config/topology.ts';
+import { agentsInFiles, loadAgent } from '../../config/load.ts';
+import type { Launch, Topology } from '../../config/topology.ts';
 import { rootLoggerOf } from '../../observe/root-logger.ts';
 import { SecretMask } from '../../observe/secrets.ts';
 import type { Command } from '../command.ts';
@@ -13,10 +11,9 @@ function outline({ launch, sources, channels, sinks }: Topology): string {
   return `${launch.agentName} is valid. Sources: ${list(sources)}. Channels: ${list(channels)}. Sinks: ${list(sinks)}.`;
 }
 
-/** Every agent in the file. A file without any gets a made-up one, whose loading explains what is wrong. */
-function agentsIn(files: string[]): string[] {
-  const entries = readProperties(new Problems(...files));
-  const names = entries ? agentNames(entries) : [];
+/** The named agent, or else every one. A file without any gets a made-up one, whose loading explains what is wrong. */
+function agentsToCheck(launch: Launch): string[] {
+  const names = launch.agentName ? [launch.agentName] : agentsInFiles(launch);
   return names.length > 0 ? names : ['NAME'];
 }
 
@@ -24,7 +21,7 @@ export async function check(launch: Launch, isStrict = false): Promise<number> {
   const mask = new SecretMask();
   const lines = new Set(rootLoggerOf(launch.properties).warnings.map((text) => `warning: ${text}`));
   let status = 0;
-  for (const agentName of launch.agentName ? [launch.agentName] : agentsIn(confFilesOf(launch))) {
+  for (const agentName of agentsToCheck(launch)) {
     const { topology, problems, secrets } = await loadAgent({ ...launch, agentName });
     mask.add(secrets);
     for (const { severity, text } of problems.describe()) lines.add(`${severity}: ${text}`);

@@ -1,9 +1,7 @@
 import { once } from 'node:events';
-import { basename } from 'node:path';
 import { type Keyring, keyringOf, MissingKeyError } from '../../../native-free/codecs/sealing.ts';
 import { DirectoryLocks } from '../../../native-free/files/directory-lock.ts';
-import { isInDefaultHome } from '../../config/home.ts';
-import { absoluteConfFile, type Launch, type Topology } from '../../config/topology.ts';
+import { absoluteConfFile, type Topology } from '../../config/topology.ts';
 import { messageOf, UserError } from '../../errors.ts';
 import { CONTROL_VERSION, runDirectory } from '../../observe/control.ts';
 import { type Control, runningAgents } from '../../observe/control-client.ts';
@@ -34,9 +32,9 @@ const OPTIONS = {
 type Replay = (files: readonly string[], target: string) => Promise<ReplayResult>;
 
 /** Leaves out what another agent of the same name has written, as it would go to the wrong destination. */
-function ownOf(found: readonly Holder[], launch: Launch): Holder[] {
+function ownOf(found: readonly Holder[], topology: Topology): Holder[] {
   return found.flatMap((holder) => {
-    const files = holder.files.filter((path) => !isOfOtherConfig(basename(path), launch));
+    const files = holder.files.filter((path) => !isOfOtherConfig(path, topology));
     const others = holder.files.length - files.length;
     if (others > 0)
       console.log(`${holder.name}: ${others} file(s) were written under another config file; --all takes them too.`);
@@ -124,8 +122,7 @@ ${ZOOKEEPER_USAGE}`,
     const { topology, secrets } = await loadTopology(prepareLaunch(flags, action === 'replay' ? 'run' : 'inspect'));
     const root = agentLetterDirectory(topology);
     const all = holdersIn(root).filter(({ name }) => names.length === 0 || names.includes(name));
-    const isShared = isInDefaultHome(topology.settings.deadLetterDir, topology.launch);
-    const found = isShared && !flags.all ? ownOf(all, topology.launch) : all;
+    const found = flags.all ? all : ownOf(all, topology);
     if (all.length === 0)
       console.log(`There are no dead letters${names.length > 0 ? ` of ${names.join(', ')}` : ''} in ${root}.`);
     const keys = keyringOf(letterSecretsOf(topology));

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { UserError } from '../../errors.ts';
 import { reportIntegrity, withStoppedChannel } from '../channel-tools.ts';
 import type { Command } from '../command.ts';
-import { parseFlags } from '../flags.ts';
+import { parseFlags, withTwoDashes } from '../flags.ts';
 import { LAUNCH_OPTIONS } from '../launch.ts';
 
 const OPTIONS = {
@@ -11,8 +11,7 @@ const OPTIONS = {
   eventValidator: { type: 'string', short: 'e' },
 } as const;
 
-/** Flume's parser takes a long flag with one dash too. */
-const ONE_DASH = /^-(dataDirs|eventValidator)(?==|$)/;
+const ONE_DASH_FLAGS = ['dataDirs', 'eventValidator'];
 
 export default {
   summary: "Check a stopped file channel, with the command line of Flume's integrity tool.",
@@ -21,8 +20,7 @@ export default {
 It changes nothing, because an agent skips damaged events by itself. See also flume-ng help channel.`,
 
   async run(args) {
-    const normalised = args.map((arg) => arg.replace(ONE_DASH, '-$&'));
-    const { values: flags, positionals } = parseFlags(normalised, OPTIONS, true);
+    const { values: flags, positionals } = parseFlags(withTwoDashes(args, ONE_DASH_FLAGS), OPTIONS, true);
     if (positionals[0]?.toUpperCase() !== 'FCINTEGRITYTOOL') throw new UserError('Name the tool: FCINTEGRITYTOOL.');
     if (flags.eventValidator)
       throw new UserError('--eventValidator is not supported. flume-ng channel dump shows the queued events.');

@@ -27,7 +27,7 @@ const FILE_BYTES = 64 << 20;
 const CHUNK_CHARACTERS = 256 << 10;
 
 /** Letters could not be written or synced, as on a full disk. */
-export class DeadLetterError extends HeldBackError {
+class DeadLetterError extends HeldBackError {
   override readonly code = 'ERR_MILLRACE_DEAD_LETTER';
 }
 

@@ -1,10 +1,11 @@
 // How dead letters are stored: one JSON object a line, in a directory for each agent and component.
 import { isUtf8 } from 'node:buffer';
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { crc32 } from 'node:zlib';
 import { attempt } from '../../../native-free/checks/attempt.ts';
 import { SEAL_BYTES, SealingKey } from '../../../native-free/codecs/sealing.ts';
+import { isInDefaultHome } from '../../config/home.ts';
 import { absoluteConfFile, type ChannelNode, confFilesOf, type Launch, type Topology } from '../../config/topology.ts';
 import type { DeadLetter } from '../../contracts/context.ts';
 import type { Event, EventInit } from '../../event/index.ts';
@@ -36,9 +37,10 @@ export function newLetterFileName(launch: Launch): string {
   return `${Date.now()}-${Math.random().toString(36).slice(2, 10)}${tag}.jsonl`;
 }
 
-export function isOfOtherConfig(fileName: string, launch: Launch): boolean {
-  const tag = /-conf([0-9a-f]+)\.jsonl/.exec(fileName)?.[1];
-  return tag !== undefined && tag !== configTag(launch);
+/** Whether another agent of the same name wrote this file. A `deadLetterDir` of the config's own is not shared. */
+export function isOfOtherConfig(path: string, { launch, settings }: LetterOwner): boolean {
+  const tag = /-conf([0-9a-f]+)\.jsonl/.exec(basename(path))?.[1];
+  return isInDefaultHome(settings.deadLetterDir, launch) && tag !== undefined && tag !== configTag(launch);
 }
 
 /** The body stands as `body` if it is UTF-8, and else as `base64`. */

@@ -7,7 +7,7 @@ import type { Packable } from '../../event/index.ts';
 import type { Level } from '../../observe/log.ts';
 import type { TappedEvent, TapRequest } from '../../observe/taps.ts';
 
-export type Role = 'source' | 'channel' | 'sink';
+export type { Role } from '../../observe/sample.ts';
 
 /** A channel's rings. Without a store, `puts` and `takes` are the same ring and there are no `commits`. */
 export interface ChannelLink {

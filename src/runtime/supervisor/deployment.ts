@@ -314,14 +314,12 @@ export class Deployment {
       const { counters, timingTotals } = meter.read();
       return role === 'channel' ? (counters.DeadLetterCount ?? 0) + timingTotals.sync.count : 0;
     };
-    const isSaving = step === 'close' && unstoredIn(component) > 0;
-    for (
-      let before = saved(), graceMs = isSaving ? SAVING_GRACE_MS : GRACE_MS;
-      ;
-      before = saved(), graceMs = SAVING_GRACE_MS
-    ) {
+    let graceMs = step === 'close' && unstoredIn(component) > 0 ? SAVING_GRACE_MS : GRACE_MS;
+    for (;;) {
+      const before = saved();
       if (await finishesBy(answer, Math.max(deadlineMs, monotonicMs() + graceMs))) return true;
       if (saved() === before) return false;
+      graceMs = SAVING_GRACE_MS;
     }
   }
 

@@ -1,8 +1,6 @@
 import { createReadStream } from 'node:fs';
-import { basename } from 'node:path';
 import { sum } from '../../../native-free/collections/lists.ts';
 import { sizeOf } from '../../../native-free/files/size-of.ts';
-import { isInDefaultHome } from '../../config/home.ts';
 import type { LetterSample } from '../../observe/sample.ts';
 import { holdersIn } from '../shared/dead-letter-directory.ts';
 import { countLines } from '../shared/dead-letter-files.ts';
@@ -37,11 +35,10 @@ export class LetterCensus {
   }
 
   async #count(owner: LetterOwner): Promise<void> {
-    const isShared = isInDefaultHome(owner.settings.deadLetterDir, owner.launch);
     const tallies = new Map<string, Tally>();
     const totals: LetterSample[] = [];
     for (const { name, files } of holdersIn(agentLetterDirectory(owner))) {
-      const own = files.filter((path) => !(isShared && isOfOtherConfig(basename(path), owner.launch)));
+      const own = files.filter((path) => !isOfOtherConfig(path, owner));
       for (const path of own) tallies.set(path, await tallyOf(path, this.#tallies.get(path)));
       const total = (key: keyof Tally): number => sum(own, (path) => (tallies.get(path) as Tally)[key]);
       if (total('bytes') > 0) totals.push({ name, events: total('events'), bytes: total('bytes') });
