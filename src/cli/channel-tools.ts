@@ -1,7 +1,5 @@
 // What `flume-ng channel` and `flume-ng tool` do with a stopped channel. Each tool resolves to the exit status.
 import { statSync } from 'node:fs';
-import { Readable } from 'node:stream';
-import { pipeline } from 'node:stream/promises';
 import { MissingKeyError } from '../../native-free/codecs/sealing.ts';
 import { DirectoryLocks } from '../../native-free/files/directory-lock.ts';
 import { FORMAT_VERSION, SEALED_VERSION } from '../../native-free/segment-log/format.ts';
@@ -9,9 +7,10 @@ import { lengthOf } from '../../native-free/segment-log/range-set.ts';
 import type { Absence, Damage } from '../../native-free/segment-log/reader.ts';
 import { CUT_OVER_WRITER } from '../engines/file-store/cut-over.ts';
 import { type LogPlace, StoppedChannel } from '../engines/file-store/stopped.ts';
-import { codeOf, messageOf, UserError } from '../errors.ts';
+import { messageOf, UserError } from '../errors.ts';
 import { Batch } from '../event/index.ts';
 import { eventAsJson } from '../runtime/shared/dead-letter-format.ts';
+import { printAll } from './print.ts';
 
 export interface ToolOptions {
   readonly json: boolean;
@@ -84,9 +83,7 @@ async function dump(channel: StoppedChannel, { text, limit }: ToolOptions): Prom
       if (left === 0) return;
     }
   }
-  await pipeline(Readable.from(chunks()), process.stdout, { end: false }).catch((error) => {
-    if (codeOf(error) !== 'EPIPE') throw error;
-  });
+  await printAll(chunks());
   return status;
 }
 

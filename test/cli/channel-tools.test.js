@@ -1,6 +1,9 @@
 import assert from 'node:assert/strict';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import * as fs from 'node:fs';
-import { numbered, oneFlow, under, until } from '../support/agent.js';
+import { text } from 'node:stream/consumers';
+import { LAUNCHER, numbered, oneFlow, under, until } from '../support/agent.js';
 import { brokenSink, draining, filling, httpSource } from '../support/channel-contract.js';
 import { command, drainUntil, fileChannel, segments, siteTests, withFaults } from '../support/file-channel.js';
 
@@ -20,6 +23,15 @@ siteTests('the dead-letter command', {
     mend();
     assert.equal((await command('dead-letter', 'replay', ...flags)).stdout, 'c1: 2 event(s) replayed.\n');
     assert.deepEqual([site.lines(directory), site.deadLetters()], [['{a=b} one', '{} two'], []]);
+  },
+
+  async 'ends a dump quietly when its reader leaves'(site) {
+    const conf = site.configure(draining({ type: 'memory' }, site.fileRoll()));
+    site.write('dead/a1/k1/1-1.jsonl', letter({ body: 'x'.repeat(1000) }).repeat(4000));
+    const dump = spawn(process.execPath, [LAUNCHER, 'dead-letter', 'dump', '-f', conf]);
+    dump.stdout.once('data', () => dump.stdout.destroy());
+    const [complaint, [status]] = await Promise.all([text(dump.stderr), once(dump, 'close')]);
+    assert.deepEqual([complaint, status], ['', 0]);
   },
 
   async 'ends a letter only at a line feed'(site) {

@@ -1,4 +1,3 @@
-import { once } from 'node:events';
 import { type Keyring, keyringOf, MissingKeyError } from '../../../native-free/codecs/sealing.ts';
 import { DirectoryLocks } from '../../../native-free/files/directory-lock.ts';
 import { absoluteConfFile, type Topology } from '../../config/topology.ts';
@@ -20,6 +19,7 @@ import type { Command } from '../command.ts';
 import { parseFlags } from '../flags.ts';
 import { LAUNCH_OPTIONS, LAUNCH_USAGE, prepareLaunch, ZOOKEEPER_OPTIONS, ZOOKEEPER_USAGE } from '../launch.ts';
 import { loadTopology } from '../load-topology.ts';
+import { printAll } from '../print.ts';
 
 const OPTIONS = {
   ...LAUNCH_OPTIONS,
@@ -42,16 +42,20 @@ function ownOf(found: readonly Holder[], topology: Topology): Holder[] {
   });
 }
 
-/** Prints the letters in clear, in the form in which they are replayed. */
-async function dump({ files }: Holder, keys: Keyring): Promise<void> {
-  for (const path of files)
+/** The letters in clear, in the form in which they are replayed. */
+async function* inClear(paths: readonly string[], keys: Keyring): AsyncGenerator<string> {
+  for (const path of paths)
     for await (const found of readLetters(path, keys))
       for (const letter of found) {
         if (Buffer.isBuffer(letter)) continue;
         const { time = '', reason = '', headers = {}, body } = letter;
-        const text = formatDeadLetter({ event: { headers, body: Buffer.from(body) }, reason }, time);
-        if (!process.stdout.write(text)) await once(process.stdout, 'drain');
+        yield formatDeadLetter({ event: { headers, body: Buffer.from(body) }, reason }, time);
       }
+}
+
+/** A missing key shows at a file's start, and must do so before anything is replayed. */
+async function checkKeys(paths: readonly string[], keys: Keyring): Promise<void> {
+  for (const path of paths) for await (const _ of readLetters(path, keys)) break;
 }
 
 async function list({ name, directory, files }: Holder, keys: Keyring): Promise<void> {
@@ -126,12 +130,11 @@ ${ZOOKEEPER_USAGE}`,
     if (all.length === 0)
       console.log(`There are no dead letters${names.length > 0 ? ` of ${names.join(', ')}` : ''} in ${root}.`);
     const keys = keyringOf(letterSecretsOf(topology));
+    const paths = found.flatMap(({ files }) => files);
     try {
-      for (const holder of found) {
-        if (action !== 'replay') await (action === 'list' ? list : dump)(holder, keys);
-        // A missing key shows at a file's start, and must do so before anything is replayed.
-        else for (const path of holder.files) for await (const _ of readLetters(path, keys)) break;
-      }
+      if (action === 'list') for (const holder of found) await list(holder, keys);
+      else if (action === 'dump') await printAll(inClear(paths, keys));
+      else await checkKeys(paths, keys);
     } catch (error) {
       throw error instanceof MissingKeyError ? new UserError(`${error.message}.`) : error;
     }
