@@ -2,9 +2,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
-import { joinBatches } from '#src/engines/java-host/join.js';
 import { encodeMessage, messageSplitter } from '#src/engines/java-host/message.js';
-import { batchOf, cloneBatch } from '#src/event/index.js';
 
 const SEEDED = { seed: 17, numRuns: 100 };
 
@@ -28,23 +26,5 @@ test('messages arrive whole, however the pipe cuts them', () => {
       assert.deepEqual(received, sent);
     },
   );
-  fc.assert(property, SEEDED);
-});
-
-test('joined batches keep each body and header, whether a part shares it, has a column for it or lacks it', () => {
-  const headers = fc.dictionary(fc.constantFrom('a', 'b', 'c'), fc.constantFrom('', 'x', 'é'));
-  const part = fc.record({
-    events: fc.array(fc.record({ headers, body: fc.string() }), { maxLength: 4 }),
-    shared: fc.option(fc.constantFrom('1', '2')),
-  });
-  const property = fc.property(fc.array(part, { maxLength: 4 }), (parts) => {
-    const batches = parts.map(({ events, shared }) =>
-      shared ? batchOf(events).withHeader('a', shared) : batchOf(events),
-    );
-    assert.deepEqual(
-      [...cloneBatch(joinBatches(batches))],
-      batches.flatMap((batch) => [...batch]),
-    );
-  });
   fc.assert(property, SEEDED);
 });

@@ -5,9 +5,9 @@ import type { JavaClass } from '../../config/java-class.ts';
 import type { Context, DeadLetter } from '../../contracts/context.ts';
 import { type AsyncInterceptor, FILTERED_COUNTER } from '../../contracts/interceptor.ts';
 import { type Batch, EMPTY_BATCH } from '../../event/index.ts';
+import { BatchJoiner } from '../../event/joiner.ts';
 import { batchFields, partsOf, readBatch, readFailures } from './batches.ts';
 import { HostedClass } from './hosted-class.ts';
-import { joinBatches } from './join.ts';
 import { ClassError, LinkEndedError } from './link.ts';
 import type { Field } from './message.ts';
 
@@ -46,9 +46,10 @@ export async function hostInterceptor(
     async interceptAsync(batch) {
       const outcomes = (await Promise.all(partsOf(batch, listSize).map(intercept))).flat();
       const letters = outcomes.flatMap((outcome) => outcome.letters);
-      if (letters.length > 0) context.deadLetter(letters);
+      context.deadLetter(letters);
       filtered.add(Math.max(0, batch.count - letters.length - sum(outcomes, (outcome) => outcome.batch.count)));
-      return joinBatches(outcomes.map((outcome) => outcome.batch));
+      // Calls overlap, so each result needs memory of its own.
+      return new BatchJoiner().join(outcomes.map((outcome) => outcome.batch));
     },
     close: () => hosted.close(),
   };
