@@ -1,16 +1,9 @@
+import { ByteWriter } from '../../../../native-free/bytes/index.ts';
 import { MAX_EVENTS } from '../../../engines/request-text/lines.ts';
 import type { Batch } from '../../../event/index.ts';
 import { BatchBuilder } from '../../../event/index.ts';
 import { MAX_HEADERS } from '../../../formats/event-collector.ts';
-import {
-  CLOSE_ARRAY,
-  CLOSE_OBJECT,
-  END,
-  LenientReader,
-  OPEN_ARRAY,
-  OPEN_OBJECT,
-  TextTarget,
-} from './lenient-reader.ts';
+import { CLOSE_ARRAY, CLOSE_OBJECT, END, LenientReader, OPEN_ARRAY, OPEN_OBJECT } from './lenient-reader.ts';
 
 const MAX_SHOWN_CHARS = 100;
 const OTHER_RECORDS =
@@ -34,7 +27,7 @@ const BODY = nameOf('body');
 const HEADERS = nameOf('headers');
 const MAX_REMEMBERED_BYTES = 256;
 
-function holds({ writer: { buffer, length } }: TextTarget, { bytes }: Name): boolean {
+function holds({ buffer, length }: ByteWriter, { bytes }: Name): boolean {
   if (length !== bytes.length) return false;
   for (let at = 0; at < length; at++) if (buffer[at] !== bytes[at]) return false;
   return true;
@@ -43,8 +36,7 @@ function holds({ writer: { buffer, length } }: TextTarget, { bytes }: Name): boo
 /** Decodes `[{"headers": {...}, "body": "..."}, ...]` straight into a batch. */
 export class JsonEventDecoder {
   readonly #builder = new BatchBuilder();
-  readonly #bodies = new TextTarget(this.#builder.bodies);
-  readonly #scratch = new TextTarget();
+  readonly #scratch = new ByteWriter(256);
   /** The name that each place among the headers last had; the next event nearly always repeats it. */
   readonly #names: Name[] = [];
   #headerCount = 0;
@@ -60,7 +52,7 @@ export class JsonEventDecoder {
       this.#builder.finish();
       throw error;
     } finally {
-      this.#scratch.writer.reset();
+      this.#scratch.reset();
     }
   }
 
@@ -99,14 +91,14 @@ export class JsonEventDecoder {
     reader.name(this.#scratch);
     if (holds(this.#scratch, BODY)) return BODY;
     if (holds(this.#scratch, HEADERS)) return HEADERS;
-    const name = shown(this.#scratch.writer.view().toString());
+    const name = shown(this.#scratch.view().toString());
     return reader.fail(`a Flume event has only headers and body, but there is the member ${name}`, OTHER_RECORDS);
   }
 
   #body(reader: LenientReader): void {
     const byte = reader.peek();
     if (byte === OPEN_OBJECT || byte === OPEN_ARRAY) reader.fail('expected text as the body', OTHER_RECORDS);
-    reader.text(this.#bodies, 'text as the body');
+    reader.text(this.#builder.bodies, 'text as the body');
   }
 
   /** An object, null, or an array of pairs; PHP writes an empty map as `[]`. */
@@ -125,7 +117,7 @@ export class JsonEventDecoder {
     } else if (reader.take(OPEN_ARRAY)) {
       if (reader.take(CLOSE_ARRAY)) return;
       do {
-        this.#scratch.writer.length = 0;
+        this.#scratch.length = 0;
         const isPair = reader.take(OPEN_ARRAY) && reader.text(this.#scratch, 'a name') && reader.hasMore(CLOSE_ARRAY);
         if (isPair) this.#header(reader, this.#scratchName());
         if (!isPair || reader.hasMore(CLOSE_ARRAY)) reader.fail('expected headers in braces');
@@ -136,7 +128,7 @@ export class JsonEventDecoder {
   #scratchName(): string {
     const last = this.#names[this.#headerCount];
     if (last && holds(this.#scratch, last)) return last.text;
-    const { writer } = this.#scratch;
+    const writer = this.#scratch;
     const text = writer.view().toString();
     if (writer.length <= MAX_REMEMBERED_BYTES) this.#names[this.#headerCount] = nameOf(text);
     return text;
@@ -144,7 +136,7 @@ export class JsonEventDecoder {
 
   /** Reads the value of a header. */
   #header(reader: LenientReader, name: string): void {
-    const { writer } = this.#scratch;
+    const writer = this.#scratch;
     if (this.#headerCount++ === MAX_HEADERS) reader.fail(`an event has more than ${MAX_HEADERS} headers`);
     writer.length = 0;
     if (!reader.text(this.#scratch, "text as a header's value")) return;

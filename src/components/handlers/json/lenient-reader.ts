@@ -1,6 +1,6 @@
 // Reads JSON from bytes without making strings or objects. It allows what Gson does in its lenient mode, which Flume's
 // clients rely on: comments, single quotes, bare words, `=` or `=>` for a colon, and `;` for a comma.
-import { ByteWriter, CARRIAGE_RETURN, LINE_FEED, viewOf } from '../../../../native-free/bytes/index.ts';
+import { type ByteWriter, CARRIAGE_RETURN, LINE_FEED, viewOf } from '../../../../native-free/bytes/index.ts';
 import { BadRequestError } from '../../../contracts/handler.ts';
 import { bomLength } from '../../../event/lines.ts';
 
@@ -17,29 +17,6 @@ const UNESCAPED = new Uint8Array(256);
 for (const byte of Buffer.from(`"'\\/\n`)) UNESCAPED[byte] = byte;
 for (const [letter, byte] of ['b\b', 'f\f', 'n\n', 'r\r', 't\t'].map((pair) => Buffer.from(pair))) {
   UNESCAPED[letter] = byte;
-}
-
-/** A `ByteWriter` that text can be copied into four bytes at a time. */
-export class TextTarget {
-  readonly writer: ByteWriter;
-  #buffer: Buffer;
-  #view: DataView;
-
-  constructor(writer = new ByteWriter(256)) {
-    this.writer = writer;
-    this.#buffer = writer.buffer;
-    this.#view = viewOf(writer.buffer);
-  }
-
-  /** A view of the writer's buffer, with room for `bytes` more. */
-  reserve(bytes: number): DataView {
-    const buffer = this.writer.reserve(bytes);
-    if (buffer !== this.#buffer) {
-      this.#buffer = buffer;
-      this.#view = viewOf(buffer);
-    }
-    return this.#view;
-  }
 }
 
 /** Text is copied in runs of this size, so that room is reserved once for each. */
@@ -100,18 +77,18 @@ export class LenientReader {
   }
 
   /** Replaces the content of `target` with a member's name, and consumes the colon. */
-  name(target: TextTarget): void {
-    target.writer.length = 0;
+  name(target: ByteWriter): void {
+    target.length = 0;
     const byte = this.peek();
     if (byte === QUOTE || byte === APOSTROPHE) this.#quoted(byte, target);
-    else target.writer.text(this.#word('a name'));
+    else target.text(this.#word('a name'));
     if (this.take(COLON)) return;
     if (!this.take(EQUALS)) this.fail('expected :');
     if (this.bytes[this.#at] === GREATER) this.#at++;
   }
 
   /** Appends a string, or a number or word as it is written. Returns false for null. */
-  text(target: TextTarget, what: string): boolean {
+  text(target: ByteWriter, what: string): boolean {
     const byte = this.peek();
     if (byte === QUOTE || byte === APOSTROPHE) {
       this.#quoted(byte, target);
@@ -119,7 +96,7 @@ export class LenientReader {
     }
     const word = this.#word(what);
     if (/^null$/i.test(word)) return false;
-    target.writer.text(/^(true|false)$/i.test(word) ? word.toLowerCase() : word);
+    target.text(/^(true|false)$/i.test(word) ? word.toLowerCase() : word);
     return true;
   }
 
@@ -144,14 +121,14 @@ export class LenientReader {
     return bytes.toString('utf8', start, this.#at);
   }
 
-  #quoted(quote: number, target: TextTarget): void {
+  #quoted(quote: number, writer: ByteWriter): void {
     const bytes = this.bytes;
     const view = this.#view;
-    const { writer } = target;
     const quotes = Math.imul(quote, 0x01010101);
     this.#at++;
     while (this.#at < bytes.length) {
-      const output = target.reserve(RUN_BYTES);
+      writer.reserve(RUN_BYTES);
+      const output = writer.dataView;
       const end = Math.min(bytes.length, this.#at + RUN_BYTES);
       let at = this.#at;
       let to = writer.length;
