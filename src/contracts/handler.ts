@@ -37,6 +37,18 @@ export interface Handler {
 
 export const defineHandler = definer<Context, Handler>('handler');
 
+/** Jetty's limit. curl gives a form's type to whatever it sends, so anything larger is taken for a file. */
+const MAX_FORM_BYTES = 200_000;
+
+/** Whether the body has the type of an HTML form, and is small enough for Flume to read its fields. */
+export function mayBeForm({ headers, body }: HandlerRequest): boolean {
+  return /^application\/x-www-form-urlencoded/i.test(headers['content-type'] ?? '') && body.length <= MAX_FORM_BYTES;
+}
+
+export function queryOf({ url }: HandlerRequest): string {
+  return url.includes('?') ? url.slice(url.indexOf('?') + 1) : '';
+}
+
 /** True unless an escape such as `%E9` stands for bytes that are not UTF-8. */
 export function isUtf8Encoded(parameters: string): boolean {
   const escapes = parameters.match(/(%[\da-f]{2})+/gi) ?? [];
@@ -44,8 +56,8 @@ export function isUtf8Encoded(parameters: string): boolean {
 }
 
 /** The first value of each parameter in the request's query, and then in `form`. */
-export function parametersOf({ url }: HandlerRequest, form = ''): Record<string, string> {
-  const query = url.includes('?') ? url.slice(url.indexOf('?') + 1) : '';
+export function parametersOf(request: HandlerRequest, form = ''): Record<string, string> {
+  const query = queryOf(request);
   if (!isUtf8Encoded(query)) throw new BadRequestError('the query is not valid UTF-8');
   const parameters: Record<string, string> = Object.create(null);
   for (const [name, value] of new URLSearchParams(`${query}&${form}`)) parameters[name] ??= value;

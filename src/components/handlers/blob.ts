@@ -1,15 +1,12 @@
 import { isUtf8 } from 'node:buffer';
 import { setting } from '../../config/settings.ts';
-import { defineHandler, isUtf8Encoded, parametersOf } from '../../contracts/handler.ts';
+import { defineHandler, type HandlerRequest, isUtf8Encoded, mayBeForm, parametersOf } from '../../contracts/handler.ts';
 
-const FORM = /^application\/x-www-form-urlencoded/i;
 const FIRST_FIELD = /^[^\s"<{=]+=/;
-/** Jetty's limit. Anything larger is a file that was sent with curl's default type. */
-const MAX_FORM_BYTES = 200_000;
 
 /** The body, if it is a form. curl gives that type to whatever it sends, and other text has no fields. */
-function formIn(body: Buffer, type = ''): string {
-  const text = FORM.test(type) && body.length <= MAX_FORM_BYTES && isUtf8(body) ? body.toString() : '';
+function formIn(request: HandlerRequest): string {
+  const text = mayBeForm(request) && isUtf8(request.body) ? request.body.toString() : '';
   return FIRST_FIELD.test(text) && isUtf8Encoded(text) ? text : '';
 }
 
@@ -32,7 +29,7 @@ export default defineHandler({
         meter.counter('OversizeEventCount').add();
         log.sparingly('warn', 'long', `Cut a body of ${body.length} bytes to maxBlobLength (${maxBytes}).`);
       }
-      const headers = { ...(type && { 'Content-Type': type }), ...parametersOf(request, formIn(body, type)) };
+      const headers = { ...(type && { 'Content-Type': type }), ...parametersOf(request, formIn(request)) };
       return [{ headers, body: body.subarray(0, maxBytes) }];
     },
   }),

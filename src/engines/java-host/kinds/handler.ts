@@ -1,14 +1,10 @@
 import type { TLSSocket } from 'node:tls';
 import { hostedDescription } from '../../../config/java-class.ts';
-import { BadRequestError, defineHandler, type HandlerRequest } from '../../../contracts/handler.ts';
+import { BadRequestError, defineHandler, type HandlerRequest, mayBeForm, queryOf } from '../../../contracts/handler.ts';
 import { plainAddress } from '../../../net/listener.ts';
 import { readBatch } from '../batches.ts';
 import { HostedClass } from '../hosted-class.ts';
 import { type Field, pairFields } from '../message.ts';
-
-const FORM = /^application\/x-www-form-urlencoded/i;
-/** Jetty reads no larger form, and curl calls any body one. */
-const MAX_FORM_BYTES = 200_000;
 
 /** Jetty takes JSON for UTF-8. Other bodies without a charset are read as ISO-8859-1. */
 function charsetOf(contentType = ''): string | undefined {
@@ -43,10 +39,9 @@ function factsOf({ method, url, headers, socket }: HandlerRequest): [string, str
 }
 
 function requestFields(request: HandlerRequest): Field[] {
-  const { url, headers, rawHeaders = [], body } = request;
-  const query = url.includes('?') ? url.slice(url.indexOf('?') + 1) : '';
-  const form = FORM.test(headers['content-type'] ?? '') && body.length <= MAX_FORM_BYTES ? body.toString() : '';
-  const parameters = pairFields(new URLSearchParams(`${query}&${form}`));
+  const { rawHeaders = [], body } = request;
+  const form = mayBeForm(request) ? body.toString() : '';
+  const parameters = pairFields(new URLSearchParams(`${queryOf(request)}&${form}`));
   return [...pairFields(factsOf(request)), rawHeaders.length / 2, ...rawHeaders, ...parameters, body];
 }
 
