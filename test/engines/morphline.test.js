@@ -2,6 +2,8 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { compileMorphline } from '#src/engines/morphline/compile.js';
 import { textOf } from '#src/engines/morphline/json.js';
+import { recordOf } from '#src/engines/morphline/record.js';
+import { batchOf, MAX_COLUMNS } from '#src/event/index.js';
 import { readHocon } from '#src/formats/hocon/resolve.js';
 import { Site } from '../support/agent.js';
 
@@ -142,4 +144,11 @@ test('values, conditions, ids and timestamps', async (t) => {
   );
   const local = 'inputFormats : ["dd/MMM/yyyy"], inputTimezone : America/New_York, outputFormat : unixTimeInMillis';
   assert.equal(await convert(local, '01/Jan/1970'), String(5 * 3_600_000));
+});
+
+test('a record has the headers that got no column, also when all others have been removed', () => {
+  const others = Array.from({ length: MAX_COLUMNS }, (_, at) => [`h${at}`, 'x']);
+  const batch = batchOf([{ headers: { ...Object.fromEntries(others), kept: 'yes' }, body: '' }]);
+  const stripped = batch.withoutHeaders((name) => name !== 'kept');
+  assert.deepEqual([...recordOf(stripped, 0)], [['kept', ['yes']]]);
 });

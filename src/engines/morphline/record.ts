@@ -27,8 +27,8 @@ export function copyOf(record: MorphlineRecord, without: readonly unknown[] = NO
 
 export function recordOf(batch: Batch, index: number): MorphlineRecord {
   const record: MorphlineRecord = new Map();
-  const { shared, columns } = batch.headers;
-  if (shared.size > 0 || columns.size > 0) {
+  const { shared, columns, overflow } = batch.headers;
+  if (shared.size > 0 || columns.size > 0 || overflow) {
     for (const [name, value] of Object.entries(batch.headersOf(index))) record.set(name, [value]);
   }
   const body = batch.body(index);
