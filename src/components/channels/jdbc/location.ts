@@ -1,6 +1,8 @@
 // Where the database is, from Flume's keys.
+
 import { existsSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { unescape as decodePercents } from 'node:querystring';
 import { Properties } from '../../../../native-free/text/java-properties.ts';
 import { defaultPlace } from '../../../config/home.ts';
 import type { Scope, Setting, Values } from '../../../config/scope.ts';
@@ -57,7 +59,7 @@ function postgresAt(address: string, values: Values<typeof KEYS>, scope: Scope):
     kind: 'postgres',
     host: url?.hostname.replace(/^\[|\]$/g, '') || 'localhost',
     port: Number(url?.port || 5432),
-    database: decodeURIComponent(url?.pathname.slice(1) ?? '') || undefined,
+    database: decodePercents(url?.pathname.slice(1) ?? '') || undefined,
     user: values.user ?? user,
     password: values.password ?? password,
     schema: currentSchema,

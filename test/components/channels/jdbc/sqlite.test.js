@@ -55,6 +55,7 @@ it('names what is wrong with a URL, without its password, and creates nothing in
     [{}, 0, /cannot read Flume's Derby database/],
     [{ 'driver.url': 'jdbc:mysql://h/d?password=hunter2' }, 1, /must be jdbc:postgresql/],
     [{ 'driver.url': 'jdbc:postgresql://h/d?password=hunter2&sslmode=maybe' }, 1, /sslmode=maybe/],
+    [{ 'driver.url': 'jdbc:postgresql://h/100%?password=hunter2&colour=red' }, 0, /parameter colour/],
     [{ 'db.type': 'POSTGRESQL' }, 1, /driver.url is required/],
   ]) {
     const result = site.check(filling(site.taildir(), { type: 'jdbc', ...settings }));
