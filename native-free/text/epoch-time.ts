@@ -7,7 +7,7 @@ const [MIN_SECONDS, MAX_SECONDS] = [1e8, 1e10];
 const DECIMAL = /^\s*([+-]?\d+)(?:\.(\d+))?(?:e([+-]?\d{1,3}))?\s*$/i;
 
 /** The power of ten that turns the number into milliseconds; NaN if it is too large for any unit. */
-export function exponentBySize(value: number): number {
+function exponentBySize(value: number): number {
   const size = Math.abs(value);
   if (size <= MAX_MS) return size >= MIN_SECONDS && size < MAX_SECONDS ? 3 : 0;
   if (size < MAX_SECONDS * 1e6) return -3;

@@ -21,5 +21,5 @@ export function deadLetterRunaways(
     event: batch.event(index),
     reason: reportRunaway(context, pattern, 'goes to the dead-letter directory'),
   }));
-  if (letters.length > 0) context.deadLetter(letters);
+  context.deadLetter(letters);
 }

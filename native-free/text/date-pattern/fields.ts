@@ -1,4 +1,5 @@
 // What each pattern letter prints and reads.
+import { escapeRegex } from '../escape-regex.ts';
 import { localZoneName } from '../time-zone.ts';
 import { dayOfYear, weekdayOf, weekOf } from './calendar.ts';
 import { offsetText, ZONE_SOURCE } from './zones.ts';
@@ -63,8 +64,6 @@ export function isNumeric(letter: string, count: number): boolean {
 
 const padded = (value: number, width: number): string => String(value).padStart(width, '0');
 const hourOf = (wall: Date): number => wall.getUTCHours();
-
-export const escapeText = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
 
 type Numeric = [get: (wall: Date, isIso: boolean) => number, min: number, max: number, part?: Part, modulus?: number];
 
@@ -135,7 +134,7 @@ function nameField(lists: readonly string[][], indexOf: (wall: Date) => number, 
     print: (wall) => lists[0][indexOf(wall)],
     source: [...values.keys()]
       .sort((a, b) => b.length - a.length)
-      .map(escapeText)
+      .map(escapeRegex)
       .join('|'),
     read(text, parts) {
       const value = values.get(text.toLowerCase());

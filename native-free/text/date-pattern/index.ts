@@ -1,9 +1,10 @@
 // Date patterns such as yyyy-MM-dd HH:mm:ss, as SimpleDateFormat and Joda-Time read them.
 
 import { DAY_MS } from '../../async/clock.ts';
+import { escapeRegex } from '../escape-regex.ts';
 import { type ZoneOffset, zoneOffset } from '../time-zone.ts';
 import { instantOf, startOfDay, startOfWeekYear } from './calendar.ts';
-import { type Dialect, escapeText, type Field, fieldOf, isNumeric, LETTERS, Parts, type Style } from './fields.ts';
+import { type Dialect, type Field, fieldOf, isNumeric, LETTERS, Parts, type Style } from './fields.ts';
 import { parseZone } from './zones.ts';
 
 export type { Dialect, Style };
@@ -63,7 +64,7 @@ export function compileDatePattern(pattern: string, style: Style): DatePattern {
   const fields = pieces.filter((piece) => typeof piece !== 'string');
   // Blanks may pad a field, as syslog's do a day of one digit.
   const sources = pieces.map((piece) =>
-    typeof piece === 'string' ? escapeText(piece) : `[ \\t]{0,8}(${piece.source})`,
+    typeof piece === 'string' ? escapeRegex(piece) : `[ \\t]{0,8}(${piece.source})`,
   );
   const regex = new RegExp(`^${sources.join('')}$`, 'i');
   // Neighbouring events mostly carry the same time.

@@ -4,13 +4,13 @@ import { pollingBackoffSetting } from '../../config/common-settings.ts';
 import { setting } from '../../config/settings.ts';
 import { defineSource } from '../../contracts/source.ts';
 import type { Batch } from '../../event/index.ts';
-import { type NumberColumn, textColumnOf } from '../../event/index.ts';
+import { type NumberColumn, overlay } from '../../event/index.ts';
 import { UnreadGauge } from '../../observe/gauges.ts';
 
 /** Events that came with such a header keep it. */
 function withNumbers(batch: Batch, name: string, numbers: NumberColumn): Batch {
   const own = batch.column(name);
-  return batch.withColumn(name, own ? textColumnOf(batch.count, (at) => own.get(at) ?? numbers.get(at)) : numbers);
+  return batch.withColumn(name, own ? overlay(own, numbers, batch.count) : numbers);
 }
 
 export default defineSource({

@@ -1,6 +1,7 @@
 // The escapes that stand for a part of an event's time.
 
-import { DAY_MS } from '../../../native-free/async/clock.ts';
+import { DAY_MS, HOUR_MS } from '../../../native-free/async/clock.ts';
+import { dayOfYear } from '../../../native-free/text/date-pattern/calendar.ts';
 import { offsetText } from '../../../native-free/text/date-pattern/zones.ts';
 import { type ZoneOffset, zoneOffset } from '../../../native-free/text/time-zone.ts';
 
@@ -17,7 +18,7 @@ interface Moment {
   readonly exactMs: number;
 }
 
-const UNIT_MS = { second: 1000, minute: 60_000, hour: 3_600_000 };
+const UNIT_MS = { second: 1000, minute: 60_000, hour: HOUR_MS };
 /** The next larger unit, from whose start the multiples are counted. */
 const PERIOD_MS = { second: UNIT_MS.minute, minute: UNIT_MS.hour, hour: DAY_MS };
 const WEEKDAYS = 'Sunday Monday Tuesday Wednesday Thursday Friday Saturday'.split(' ');
@@ -37,7 +38,7 @@ const FIELDS: Readonly<Record<string, (moment: Moment) => string | number>> = {
   e: ({ wall }) => wall.getUTCDate(),
   H: ({ wall }) => padded(wall.getUTCHours()),
   I: ({ wall }) => padded(wall.getUTCHours() % 12 || 12),
-  j: ({ wall }) => padded(Math.floor((wall.getTime() - Date.UTC(wall.getUTCFullYear(), 0)) / DAY_MS) + 1, 3),
+  j: ({ wall }) => padded(dayOfYear(wall), 3),
   k: ({ wall }) => wall.getUTCHours(),
   l: ({ wall }) => wall.getUTCHours() % 12 || 12,
   m: ({ wall }) => padded(wall.getUTCMonth() + 1),

@@ -1,5 +1,7 @@
 // The commands that match text: grok and split, with their dictionaries of named patterns.
+
 import { resolve } from 'node:path';
+import { escapeRegex } from '../../../native-free/text/escape-regex.ts';
 import { compileGrok, type Dictionary, dictionaryOf, textsIn } from '../grok/compile.ts';
 import type { Arguments, Builder, Environment } from './command.ts';
 import { textOf } from './json.ts';
@@ -69,7 +71,7 @@ export const split: Builder = (args, next, environment) => {
   const dictionary = readDictionary(args, environment);
   const text = args.text('separator');
   if (!text) throw new Error('separator is empty.');
-  const literal = new RegExp(text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'), 'g');
+  const literal = new RegExp(escapeRegex(text), 'g');
   const separatorFor = args.flag('isRegex', false) ? compile(text, dictionary, false).regexFor : () => literal;
   const limit = args.integer('limit', -1);
   const addsEmpty = args.flag('addEmptyStrings', false);

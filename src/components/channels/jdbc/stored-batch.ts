@@ -1,13 +1,15 @@
 // A put as the database holds it: the encoded batch, whose length is a multiple of 8, and then its CRC-32.
-import { crc32 } from 'node:zlib';
+import { bulkCrc32 } from '../../../../native-free/bytes/bulk-crc32.ts';
+import { copyBytes } from '../../../../native-free/bytes/index.ts';
 import type { Batch } from '../../../event/index.ts';
 import { decodeBatch } from '../../../event/index.ts';
 
 const CHECKSUM_BYTES = 4;
 
 export function withChecksum(encoded: Buffer): Buffer {
-  const stored = Buffer.allocUnsafe(encoded.length + CHECKSUM_BYTES).fill(encoded, 0, encoded.length);
-  stored.writeUInt32LE(crc32(stored.subarray(0, encoded.length)), encoded.length);
+  const stored = Buffer.allocUnsafe(encoded.length + CHECKSUM_BYTES);
+  copyBytes(encoded, stored, 0);
+  stored.writeUInt32LE(bulkCrc32(stored.subarray(0, encoded.length)), encoded.length);
   return stored;
 }
 
@@ -41,5 +43,5 @@ export function soundBatch(stored: Uint8Array): Batch | undefined {
   if (stored.length % 8 !== CHECKSUM_BYTES) return readableBatch(stored);
   const bytes = asBuffer(stored);
   const end = bytes.length - CHECKSUM_BYTES;
-  return bytes.readUInt32LE(end) === crc32(bytes.subarray(0, end)) ? decodeBatch(bytes) : undefined;
+  return bytes.readUInt32LE(end) === bulkCrc32(bytes.subarray(0, end)) ? decodeBatch(bytes) : undefined;
 }

@@ -1,6 +1,7 @@
 // A serializer's output, compressed in pieces that are independent of each other: they can be made on several cores,
 // and the file can be cut after any write.
 
+import { deflateSync } from 'node:zlib';
 import { NO_BYTES, totalBytes } from '../../../../native-free/bytes/index.ts';
 import { BZIP2_BLOCK_BYTES, BZIP2_HEADER, Bzip2Ending } from '../../../../native-free/codecs/bzip2/index.ts';
 import type { Serializer } from '../../../contracts/serializer.ts';
@@ -20,15 +21,8 @@ interface Framing {
   readonly ending: { add(piece: Uint8Array): void; bytes(): Uint8Array };
 }
 
-function adler32(bytes: Uint8Array): number {
-  let low = 1;
-  let high = 0;
-  for (const byte of bytes) {
-    low = (low + byte) % 65_521;
-    high = (high + low) % 65_521;
-  }
-  return high * 0x10000 + low;
-}
+/** Node has no call for it, but a zlib stream ends in the Adler-32 of its content. */
+const adler32 = (bytes: Uint8Array): Buffer => deflateSync(bytes).subarray(-4);
 
 function lzopHeader(): Buffer {
   const fields = Buffer.alloc(25);
@@ -38,9 +32,7 @@ function lzopHeader(): Buffer {
   fields.writeUInt16BE(0x0105, 6); // LZO1X-1 at level 5; the flags that follow are 0, for no checksums of blocks
   fields.writeUInt32BE(0o100644, 12);
   fields.writeUInt32BE(Math.floor(Date.now() / 1000), 16);
-  const checksum = Buffer.alloc(4);
-  checksum.writeUInt32BE(adler32(fields));
-  return Buffer.concat([Buffer.from('\x89LZO\0\r\n\x1a\n', 'latin1'), fields, checksum]);
+  return Buffer.concat([Buffer.from('\x89LZO\0\r\n\x1a\n', 'latin1'), fields, adler32(fields)]);
 }
 
 /** Hadoop reads on from one gzip, zlib or zstd stream into the next, but stops at the end of a bzip2 or lzop one. */

@@ -1,4 +1,5 @@
 // STOMP's frames. @stomp/stompjs trims header values, unescapes C:\new wrongly, and keeps a body as an array of numbers.
+import { CARRIAGE_RETURN, LINE_FEED } from '../../../../native-free/bytes/index.ts';
 import { MAX_RECORD_BYTES } from '../../../../native-free/ring/layout.ts';
 
 export interface Frame {
@@ -8,8 +9,6 @@ export interface Frame {
 }
 
 const NUL = 0;
-const LF = 10;
-const CR = 13;
 const MAX_HEAD_BYTES = 1 << 20;
 const MEANINGS: Record<string, string> = { n: '\n', r: '\r', c: ':', '\\': '\\' };
 const ESCAPES = Object.fromEntries(Object.entries(MEANINGS).map(([letter, meaning]) => [meaning, `\\${letter}`]));
@@ -42,9 +41,9 @@ function parseHead(text: string): Omit<Frame, 'body'> {
 
 /** Where the blank line after the headers ends, or 0 if it has not come yet. */
 function endOfHead(bytes: Buffer, start: number): number {
-  for (let at = bytes.indexOf(LF, start) + 1; at > 0; at = bytes.indexOf(LF, at) + 1) {
-    if (bytes[at] === LF) return at + 1;
-    if (bytes[at] === CR && bytes[at + 1] === LF) return at + 2;
+  for (let at = bytes.indexOf(LINE_FEED, start) + 1; at > 0; at = bytes.indexOf(LINE_FEED, at) + 1) {
+    if (bytes[at] === LINE_FEED) return at + 1;
+    if (bytes[at] === CARRIAGE_RETURN && bytes[at + 1] === LINE_FEED) return at + 2;
   }
   return 0;
 }
@@ -62,7 +61,7 @@ export class FrameReader {
     while (at < bytes.length) {
       if (!this.#head) {
         // Line ends between frames are heartbeats.
-        while (bytes[at] === LF || bytes[at] === CR) at++;
+        while (bytes[at] === LINE_FEED || bytes[at] === CARRIAGE_RETURN) at++;
         const end = endOfHead(bytes, at);
         if (end === 0) break;
         this.#head = parseHead(bytes.toString('utf8', at, end));

@@ -23,7 +23,7 @@ function startFile(hosted: HostedClass, id: number, context: Context): FileEncod
         parts.map((part, at) => own.ask(['call', id, stepAt(at), ...batchFields(part)])),
       );
       const letters = replies.flatMap((reply, at) => readFailures(reply, parts[at], 'the serializer'));
-      if (letters.length > 0) context.deadLetter(letters);
+      context.deadLetter(letters);
       return replies.map((reply) => reply.bytes());
     },
     async finish() {
