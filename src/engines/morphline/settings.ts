@@ -1,5 +1,7 @@
 // The settings that the morphline sink and interceptor share. The commands load only when one is configured.
+
 import { existsSync } from 'node:fs';
+import { unescape as decodePercents } from 'node:querystring';
 import { didYouMean } from '../../config/problems.ts';
 import type { Setting } from '../../config/scope.ts';
 import { setting } from '../../config/settings.ts';
@@ -46,7 +48,7 @@ export function morphlineSetting({ withSolr }: { withSolr: boolean }): Setting<H
       const { compileMorphline } = await import('./compile.ts');
       const solr = async (url: string): Promise<SolrCore> => {
         const { password } = new URL(url);
-        if (password) for (const form of [password, decodeURIComponent(password)]) scope.hideFromLogs(form);
+        if (password) for (const form of [password, decodePercents(password)]) scope.hideFromLogs(form);
         return { isField: () => true, load() {} };
       };
       try {

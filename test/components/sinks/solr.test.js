@@ -147,6 +147,14 @@ describe('morphlines in an agent', { concurrency: 2 }, () => {
     await agent.logs(/saw \[INFO\]/);
   });
 
+  test('check takes a solrUrl whose password has a lone percent sign', (t) => {
+    const site = new Feeder(t);
+    const morphlineFile = site.write('morphline.conf', morphline(LOAD));
+    const locator = { 'morphlineVariable.SOLR_LOCATOR.solrUrl': 'http://flume:100%sure@127.0.0.1:1/solr' };
+    const { status, output } = site.check(site.flow({ type: TYPE, morphlineFile, morphlineId: 'm', ...locator }));
+    assert.equal(status, 0, output);
+  });
+
   test('check refuses other commands by name, and a locator without solrUrl', (t) => {
     const site = new Feeder(t);
     const commands = `{ java { code : "" } }, { if { conditions : [{ xquery {} }] } }, { readLine { charst : x } }, ${LOAD}`;
