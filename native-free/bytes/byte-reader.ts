@@ -53,7 +53,6 @@ export class ByteReader {
     return this.bytes.toString('utf8', this.skip(length), this.at);
   }
 
-  /** Big-endian. */
   /** For a count that the input gives: the list grows only as its items are really read. */
   repeated<T>(count: number, read: () => T): T[] {
     const items: T[] = [];
@@ -61,6 +60,7 @@ export class ByteReader {
     return items;
   }
 
+  /** Big-endian. */
   int32(): number {
     const { bytes } = this;
     const at = this.skip(4);

@@ -1,7 +1,7 @@
 import { constants, lstatSync, readdirSync, readlinkSync } from 'node:fs';
 import { attempt } from '../checks/attempt.ts';
 
-/** At most this share of the time goes into looking. */
+/** The pause after a scan, for each millisecond that it took. */
 const PAUSE_PER_SCAN_MS = 20;
 /** A look may have been long only because the machine stalled. */
 const MAX_PAUSE_MS = 10_000;

@@ -26,22 +26,22 @@ const endsElsewhere = (node: Node): boolean =>
   nodesOf(node).some((inner) => inner.kind === 'repeat' && inner.max > 1 && prefersNothing(inner.body));
 
 /** For each group whose text could differ from Java's, where it stands. Group 0 is the whole match. */
-export function doubtsOf(tree: Node): Map<number, string> {
-  const doubts = new Map<number, string>();
-  const doubt = (groups: readonly number[], place: string): void => {
-    for (const group of groups) doubts.set(group, place);
+export function inexactGroupsOf(tree: Node): Map<number, string> {
+  const inexact = new Map<number, string>();
+  const markInexact = (groups: readonly number[], place: string): void => {
+    for (const group of groups) inexact.set(group, place);
   };
   for (const node of nodesOf(tree)) {
     if (node.kind === 'atomic' && endsElsewhere(node)) throw unsupported(`An atomic group around ${EMPTY_ROUND},`);
     if (node.kind === 'look' && (node.isNegative || (node.isBehind && !isRigid(node))))
-      doubt(groupsIn(node), 'a negative lookaround or a lookbehind of varying length');
+      markInexact(groupsIn(node), 'a negative lookaround or a lookbehind of varying length');
     if (node.kind !== 'repeat' || node.max <= 1) continue;
     // Java keeps what an earlier round has captured; JavaScript forgets it.
     const certain = certainGroups(node.body);
     const skippable = groupsIn(node).filter((group) => !certain.includes(group));
-    doubt(skippable, 'an optional part of a repeated group');
-    if (canBeEmpty(node.body)) doubt(groupsIn(node), 'a repeated group that can match nothing');
+    markInexact(skippable, 'an optional part of a repeated group');
+    if (canBeEmpty(node.body)) markInexact(groupsIn(node), 'a repeated group that can match nothing');
   }
-  if (endsElsewhere(tree)) doubt([0, ...groupsIn(tree)], `a pattern with ${EMPTY_ROUND}`);
-  return doubts;
+  if (endsElsewhere(tree)) markInexact([0, ...groupsIn(tree)], `a pattern with ${EMPTY_ROUND}`);
+  return inexact;
 }

@@ -42,7 +42,7 @@ export class Emitter {
   /** `isAscii` leaves out all that only text beyond ASCII needs; the result takes no u flag. */
   constructor(
     private readonly isAscii: boolean,
-    private readonly doubts: ReadonlyMap<number, string>,
+    private readonly inexactGroups: ReadonlyMap<number, string>,
   ) {}
 
   emit(node: Node): string {
@@ -102,10 +102,10 @@ export class Emitter {
 
   #reference(group: number): string {
     const body = this.#closed.get(group);
-    const doubt = this.doubts.get(group);
+    const place = this.inexactGroups.get(group);
     if (!body) throw unsupported(`A back reference to group ${group}, which has not ended there,`);
     if (this.#isBehind) throw unsupported('A back reference inside a lookbehind');
-    if (doubt) throw unsupported(`A back reference to a group in ${doubt},`);
+    if (place) throw unsupported(`A back reference to a group in ${place},`);
     const reference = `(?:\\${this.groups[group]})`;
     if (this.#certain.includes(group)) return reference;
     if (canBeEmpty(body)) throw unsupported('A back reference to a group that may be either empty or skipped');

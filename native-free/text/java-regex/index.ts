@@ -1,6 +1,6 @@
 // The one door through which every regex setting is compiled: Java's patterns, run by JavaScript's engine.
 
-import { doubtsOf } from './capture-differences.ts';
+import { inexactGroupsOf } from './capture-differences.ts';
 import { hasAscii } from './char-set.ts';
 import { type Cost, searchCost } from './cost.ts';
 import { Emitter } from './emitter.ts';
@@ -39,8 +39,8 @@ export interface JavaPattern {
   readonly groups: readonly number[];
   /** Java's number of each named group. */
   readonly names: ReadonlyMap<string, number>;
-  /** The groups that must not be read; see `requireExactGroup`. */
-  readonly doubts: ReadonlyMap<number, string>;
+  /** The groups that may capture other text than in Java, and where each stands. See `requireExactGroup`. */
+  readonly inexactGroups: ReadonlyMap<number, string>;
   readonly cost: Cost;
 }
 
@@ -56,8 +56,8 @@ export function translateJavaRegex(text: string, options: JavaRegexOptions = {})
   if (text.length > MAX_PATTERN_LENGTH) throw unsupported(`A pattern of more than ${MAX_PATTERN_LENGTH} characters`);
   const parser = new Parser(text, (options.ignoreCase ? 'i' : '') + (options.dotAll ? 's' : ''));
   const tree = shaped(parser.parse(), options);
-  const doubts = doubtsOf(tree);
-  const emitter = new Emitter(false, doubts);
+  const inexactGroups = inexactGroupsOf(tree);
+  const emitter = new Emitter(false, inexactGroups);
   const nodes = nodesOf(tree);
   const isByteSafe = (node: Node): boolean =>
     node.kind === 'set' ? !node.set.beyondAscii : node.kind !== 'anchor' || /^(start|end|unix)/.test(node.anchor);
@@ -66,19 +66,19 @@ export function translateJavaRegex(text: string, options: JavaRegexOptions = {})
   return {
     text,
     regex: new RegExp((canBeEmpty(tree) ? BETWEEN_CHARACTERS : '') + emitter.emit(tree), 'u'),
-    asciiRegex: new RegExp(new Emitter(true, doubts).emit(tree)),
+    asciiRegex: new RegExp(new Emitter(true, inexactGroups).emit(tree)),
     isByteSafe: !canBeEmpty(tree) && nodes.every(isByteSafe),
     isLineSafe: nodes.every((node) => node.kind !== 'reference' && isLineSafe(node)),
     words: wordsOf(tree),
     groups: emitter.groups,
     names: parser.names,
-    doubts,
+    inexactGroups,
     cost: searchCost(tree),
   };
 }
 
 /** Throws unless what the group captures is certain to be what it would capture in Java. */
-export function requireExactGroup({ doubts }: JavaPattern, group: number): void {
-  const doubt = doubts.get(group);
-  if (doubt) throw unsupported(`Using ${group === 0 ? 'the match of' : `group ${group}, which is in`} ${doubt},`);
+export function requireExactGroup({ inexactGroups }: JavaPattern, group: number): void {
+  const place = inexactGroups.get(group);
+  if (place) throw unsupported(`Using ${group === 0 ? 'the match of' : `group ${group}, which is in`} ${place},`);
 }

@@ -10,7 +10,7 @@ import { finishesBy } from '../../runtime/shared/waiting.ts';
 import type { Agent } from '../../runtime/supervisor/agent.ts';
 import type { Observer } from '../../runtime/supervisor/observer.ts';
 import { type EmbeddedProperties, entriesOf } from './properties.ts';
-import { PutLine } from './put-line.ts';
+import { PutSender } from './put-sender.ts';
 
 export type { EmbeddedProperties };
 
@@ -24,13 +24,13 @@ export interface EmbeddedOptions {
 /** One channel and its sinks, on worker threads. The process stays alive until `stop` is called. */
 export class EmbeddedAgent {
   readonly #agent: Agent;
-  readonly #line: PutLine;
+  readonly #sender: PutSender;
   #observer: Observer | undefined;
   #stopped: Promise<void> | undefined;
 
   private constructor(agent: Agent, address: string) {
     this.#agent = agent;
-    this.#line = new PutLine(address);
+    this.#sender = new PutSender(address);
   }
 
   /** Rejects with every mistake in `properties`, or with the reason why a component cannot start. */
@@ -71,7 +71,7 @@ export class EmbeddedAgent {
     const embedded = new EmbeddedAgent(new Agent(topology, writer), address);
     embedded.#agent.reportStrandedEvents();
     await embedded.#agent.start().catch((error) => {
-      embedded.#line.close();
+      embedded.#sender.close();
       throw new Error(writer.mask.apply(error.message));
     });
     embedded.#observer = new Observer(embedded.#agent, writer);
@@ -87,7 +87,7 @@ export class EmbeddedAgent {
   /** Resolves when all are in the channel, synced if it is durable. After a `ChannelFullError`, try them again. */
   async putAll(events: Iterable<EventInit>): Promise<void> {
     if (this.#stopped) throw new Error('the agent has been stopped');
-    await this.#line.put(checkedEvents(events));
+    await this.#sender.put(checkedEvents(events));
   }
 
   /** The counters of the source, the sinks and a durable channel, by their names. */
@@ -98,7 +98,7 @@ export class EmbeddedAgent {
   /** Waits for the puts that are under way, lets the sinks drain a memory channel, and ends the threads. */
   stop(): Promise<void> {
     const deadlineMs = monotonicMs() + this.#agent.topology.settings.shutdownSeconds * 1000;
-    this.#stopped ??= finishesBy(this.#line.allAnswered(), deadlineMs)
+    this.#stopped ??= finishesBy(this.#sender.allAnswered(), deadlineMs)
       .then(async () => {
         this.#observer?.close();
         await this.#agent.stop();
@@ -106,7 +106,7 @@ export class EmbeddedAgent {
         if (lostEvents > 0)
           throw new Error(`${lostEvents} event(s) are lost, as they did not fit into the dead-letter directory.`);
       })
-      .finally(() => this.#line.close());
+      .finally(() => this.#sender.close());
     return this.#stopped;
   }
 }

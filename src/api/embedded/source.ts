@@ -21,15 +21,15 @@ export default defineSource({
   summary: 'Takes events from the program that hosts the agent.',
   settings: { address: setting.string('address', { doc: 'The name of a BroadcastChannel.' }) },
   create({ address }, { output }) {
-    const line = new BroadcastChannel(address);
+    const messages = new BroadcastChannel(address);
     let isOpen = true;
-    const answer = (message: PutAnswer): unknown => isOpen && line.postMessage(message);
+    const answer = (message: PutAnswer): unknown => isOpen && messages.postMessage(message);
     const answerFor = (firstId: number, puts: number, offer: Promise<void>): unknown =>
       offer.then(
         () => answer({ firstId, puts }),
         (error) => answer({ firstId, puts, error: messageOf(error), isFull: error instanceof ChannelFullError }),
       );
-    line.onmessage = (message) => {
+    messages.onmessage = (message) => {
       const { firstId, counts, encoded } = (message as { data: PutRequest }).data;
       const events = decodeBatch(Buffer.from(encoded.buffer, encoded.byteOffset, encoded.length));
       const together = output.offerTogether(events, counts);
@@ -44,7 +44,7 @@ export default defineSource({
     return {
       close() {
         isOpen = false;
-        line.close();
+        messages.close();
       },
     };
   },

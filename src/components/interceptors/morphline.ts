@@ -10,7 +10,7 @@ import { BatchBuilder } from '../../event/index.ts';
 /** A body, and then each header's name and value. Records are too large to keep until the batch is done. */
 type Outcome = [body: Buffer | string, ...headers: string[]];
 
-/** Text says why the records make no event. */
+/** The event that the records make. A string is the reason why they make none, and undefined means that it is dropped. */
 function outcomeOf(
   records: readonly MorphlineRecord[],
   textOf: (value: unknown) => string,

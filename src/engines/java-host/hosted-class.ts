@@ -7,7 +7,7 @@ import { messageOf } from '../../errors.ts';
 import { ClassError, Link, LinkEndedError, type LinkListener } from './link.ts';
 import { type Field, pairFields } from './message.ts';
 
-/** A request that was in Java's hands at so many of its deaths is taken for their cause. */
+/** If Java ends this many times while it works on one request, that request counts as the cause. */
 const CRASHES_TO_BLAME = 3;
 
 /** `extra` are the fields that this kind needs besides the settings. */
@@ -65,7 +65,7 @@ export class HostedClass {
   /** The living instance, or one try to make another. */
   link(): Promise<Link> {
     if (this.#current?.failure) {
-      // The first was the reply to its creation.
+      // An instance that has worked starts the pauses afresh. Its first sign of life is only the reply to `create`.
       if (this.#current.signsOfLife > 1) this.#failures = 1;
       this.#link = this.#current = undefined;
     }

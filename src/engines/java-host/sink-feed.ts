@@ -8,7 +8,7 @@ import { batchFields } from './batches.ts';
 import type { Link } from './link.ts';
 import type { Incoming } from './message.ts';
 
-/** So many takes wait in Java. More would keep events from the channel's other sinks. */
+/** At most this many takes wait in Java. More would keep events from the channel's other sinks. */
 const TAKES_AHEAD = 4;
 /** At a stop, a sink that needs longer than this for the takes that wait in Java gives back those it has not begun. */
 const FINISH_AFTER_MS = 500;

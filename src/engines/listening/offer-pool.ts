@@ -4,7 +4,7 @@ import { ChannelFullError, type SourceContext } from '../../contracts/source.ts'
 import type { Batch } from '../../event/index.ts';
 import { ABSENT, BatchBuilder, TextColumn } from '../../event/index.ts';
 
-/** From this size on, a request gains nothing by company. */
+/** A request of this size is a put of its own: joining it with others would save no time. */
 const ALONE_BYTES = 32 << 10;
 const PUT_BYTES = 256 << 10;
 /** Stands for an event's offset and header codes. */

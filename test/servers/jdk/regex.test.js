@@ -48,10 +48,10 @@ function compare(cases) {
     let ours = 'error';
     let theirs = answers[at];
     try {
-      const { regex, asciiRegex, isByteSafe, groups, doubts } = translateJavaRegex(source);
+      const { regex, asciiRegex, isByteSafe, groups, inexactGroups } = translateJavaRegex(source);
       // Java can leave a group set after backtracking out of an atomic group or a lookahead. That is not copied.
       const mayBeStale = (group) => /\(\?[>=]|[*+?]\+/.test(source) && group > 0 && !regex.exec(input)?.[groups[group]];
-      const exact = (group, value) => (doubts.has(group) || mayBeStale(group) ? '?' : value);
+      const exact = (group, value) => (inexactGroups.has(group) || mayBeStale(group) ? '?' : value);
       const groupsOf = (match, decode = (value) => value) =>
         match ? groups.map((index, group) => exact(group, match[index] && decode(match[index]))) : [];
       const found = groupsOf(regex.exec(input));

@@ -45,7 +45,10 @@ export function assertKnownFormat(format: unknown): void {
   if (Number(format) > FORMAT) throw unknownFormat("the channel's database", Number(format));
 }
 
-/** The last run is named after its owner. If that is not so, release 0.2.0 has added rows, and its ids number no events. */
+/**
+ * The last run has the name of the channel's last owner. Otherwise release 0.2.0 has used the channel since, and the runs
+ * are dropped, because the ids of its rows are not numbers of events.
+ */
 function storedRuns(cursors: readonly CursorRow[], owner: unknown): Run[] {
   const { value } = cursors.find(({ holder }) => holder === RUNS) ?? {};
   const runs = value && attempt(() => unpack<Run[]>(value));

@@ -17,7 +17,7 @@ import { messageOf } from '../../../errors.ts';
 import { type Batch, cloneBatch, EMPTY_BATCH } from '../../../event/index.ts';
 import type { Counter } from '../../../observe/meter.ts';
 
-/** A source that can read again hears of its put once that is delivered. After this long the disk vouches for it. */
+/** A source that can read again waits until its put is safe. If no sink has delivered it by then, it is spilled. */
 const UNSAFE_MS = 500;
 
 /** About what a put costs in memory beside its encoded batch. */
@@ -126,9 +126,10 @@ export class SpillableStore implements ChannelStore {
   /** Keeps the events that are neither on the disk nor to be had from their source again. No more are taken in. */
   #rescue(reason: string): Promise<void> {
     if (!this.#rescuing) {
-      const isHomeless = ({ place, onSafe }: Held): boolean => (place === 'memory' || place === 'spilling') && !onSafe;
-      const homeless = [...this.#held.values()].filter(isHomeless);
-      const batches = homeless.map(({ batch, delivered }) => batch.slice(delivered));
+      const isOnlyInMemory = ({ place, onSafe }: Held): boolean =>
+        (place === 'memory' || place === 'spilling') && !onSafe;
+      const unstored = [...this.#held.values()].filter(isOnlyInMemory);
+      const batches = unstored.map(({ batch, delivered }) => batch.slice(delivered));
       this.#rescuing = this.context.rescue(batches, reason).then(() => {
         this.#unstored.set(0);
         this.#report();

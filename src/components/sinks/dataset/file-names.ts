@@ -1,4 +1,5 @@
-// A file's name starts with a UUID, as in Kite. Most of it comes from the run, so a lost record hides no file for good.
+// A file's name starts with a UUID, as in Kite. Most of it is a hash of the run's name, so a run's open files can be
+// found even if the record of them is lost.
 import { createHash, randomBytes } from 'node:crypto';
 import { posix } from 'node:path';
 import type { FileSystem } from '../../../clients/file-systems/file-system.ts';

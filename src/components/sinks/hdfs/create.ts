@@ -51,7 +51,7 @@ async function formatOf(
 
 function affixesOf(settings: HdfsSettings): Pick<Naming, 'suffix' | 'inUsePrefix' | 'inUseSuffix'> {
   const { fileType, fileSuffix, codec, inUsePrefix, inUseSuffix, emptyInUseSuffix } = settings;
-  // Its open files are hidden in any case, and recovery must not take a finished one for one of them.
+  // Open Parquet files are always hidden. They keep an in-use suffix, so that recovery can tell them from finished ones.
   if (fileType === 'Parquet') return { suffix: fileSuffix ?? '.parquet', inUsePrefix: '', inUseSuffix: '.tmp' };
   const suffix = fileSuffix ?? (codec ? CODECS[codec].extension : '');
   return { suffix, inUsePrefix, inUseSuffix: emptyInUseSuffix ? '' : inUseSuffix };

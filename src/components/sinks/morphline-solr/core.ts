@@ -14,7 +14,7 @@ const INDEX_FAULT = /AlreadyClosedException$|^java\.n?io\.|^org\.apache\.lucene\
 const RANDOM_UUID = /^[\da-f]{8}-[\da-f]{4}-4[\da-f]{3}-[\da-f]{4}-[\da-f]{12}$/;
 const ADD = '"add":{"doc":{';
 
-/** Solr wraps a number that is too large for its field round, in silence. The same digits as text it refuses. */
+/** Long numbers go as text: Solr refuses text that is too large for its field, but lets such a number overflow in silence. */
 function valueJson(value: unknown): string {
   const json = scalarJson(value);
   return typeof value !== 'string' && /^-?\d{10,}$/.test(json) ? `"${json}"` : json;
@@ -39,7 +39,7 @@ export function updatesOf(record: MorphlineRecord): string {
       valuesOf(record, field).map((value) => deletion(by, textOf(value)));
     return [...deletions(DELETE_BY_ID, 'id'), ...deletions(DELETE_BY_QUERY, 'query')].join(',');
   }
-  // Solr answers any other with status 500, which would be tried again for ever.
+  // Solr answers any other `_version_` with status 500, which would be tried again for ever.
   const version = record.get('_version_')?.map(textOf).join();
   if (version !== undefined && !isLong(version)) throw new Error('_version_ must be one whole number.');
   let fields = '';

@@ -1,6 +1,6 @@
 import { createHash, randomUUID } from 'node:crypto';
 
-/** What gives the ids of one event's documents: the same series again if the event has an id, and else random ones. */
+/** Makes the UUIDs for one event's documents. An event with an id gets the same series each time; others get random ones. */
 export function uuidsFor(eventId: string | undefined): () => string {
   if (eventId === undefined) return randomUUID;
   let serial = 0;

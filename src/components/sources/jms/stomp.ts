@@ -103,7 +103,7 @@ export const subscribe: Protocol = (socket, subscription, listener) => {
       version === '1.2' ? { id: headers.get('ack') } : { subscription: id, 'message-id': headers.get('message-id') },
     );
 
-  // Apart from `message`, so that waiting for the sink does not keep the body in memory.
+  // It stands outside `message`, so that waiting for the sink does not keep the body in memory.
   const acknowledger =
     (text: string, bytes: number) =>
     (isLast: boolean): void => {

@@ -6,7 +6,7 @@ import { batchFields, partsOf, readFailures } from '../batches.ts';
 import { HostedClass } from '../hosted-class.ts';
 import { type Link, LinkEndedError } from '../link.ts';
 
-/** A sink drops the encoder of a file that has failed without a word, and Java must let go of its half too. */
+/** When a file fails, its sink drops the encoder without calling `finish`. Java must then forget that file too. */
 const abandoned = new FinalizationRegistry<[Link, number]>(([link, id]) => link.tell(['forget', id]));
 
 /** A file's state lives in one Java process. When that ends, the file fails, and the sink goes on in a new one. */

@@ -1,10 +1,10 @@
-// The program's end of the line to an embedded agent's source.
+// Sends the program's puts to the embedded agent's source, which runs on another thread.
 import { BroadcastChannel } from 'node:worker_threads';
 import { ChannelFullError } from '../../contracts/source.ts';
 import { BatchBuilder, type EventInit, encodeBatch } from '../../event/index.ts';
 import type { PutAnswer, PutRequest } from './source.ts';
 
-/** A message this large gains nothing from company. */
+/** A message of this size is sent at once: adding more puts would save no time. */
 const GATHERED_BYTES = 64 << 10;
 
 interface Put {
@@ -13,7 +13,7 @@ interface Put {
 }
 
 /** The puts of one turn travel in one message, since that costs far more than an event. Each is still all or nothing. */
-export class PutLine {
+export class PutSender {
   readonly #channel: BroadcastChannel;
   readonly #gathered = new BatchBuilder();
   #gatheredCounts: number[] = [];
