@@ -3,6 +3,7 @@ import type { Address } from '../../../clients/file-systems/address.ts';
 import { parseAddressSetting } from '../../../clients/file-systems/settings.ts';
 import type { Scope } from '../../../config/scope.ts';
 import type { Endpoint } from '../../../net/connection.ts';
+import { parseEndpoint } from '../../../net/endpoint.ts';
 
 const METASTORE_PORT = 9083;
 /** The metastore's address, and the path. Only the path's end counts, because the table says where its files are. */
@@ -24,9 +25,8 @@ export interface DatasetName {
 }
 
 export function parseMetastore(authority: string): Endpoint {
-  const [, bracketed, host = bracketed, port = METASTORE_PORT] =
-    /^(?:\[(.+)\]|([\w.-]+))(?::(\d+))?\/?$/.exec(authority) ?? [];
-  if (host && Number(port) <= 65535) return { host, port: Number(port) };
+  const endpoint = parseEndpoint(authority.replace(/\/$/, ''), METASTORE_PORT);
+  if (endpoint) return endpoint;
   throw new Error(`names the metastore "${authority}", which is not host:port.`);
 }
 
