@@ -72,7 +72,7 @@ async function runUntilTerminated(launch: Launch, options: RunOptions, writer: L
     const agent = new Agent(topology, writer, earlyThreads);
     agent.reportStrandedEvents();
     const observe = (): Promise<Observer> => {
-      observing ??= import('./observers/index.ts').then((module) => module.openObserver(agent, writer));
+      observing ??= import('./open-observer.ts').then((module) => module.openObserver(agent, writer));
       return observing;
     };
     // A port that cannot be used stops the agent before it has moved anything. Otherwise the first events go first.

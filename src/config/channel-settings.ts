@@ -3,7 +3,7 @@ import { processLimits } from '../../native-free/limits/process-limits.ts';
 import type { Scope, Setting, Values } from './scope.ts';
 import { OR_DEFAULT, setting, type Tolerance } from './settings.ts';
 
-/** A wait in seconds. To Java a negative one is none. */
+/** A wait in seconds. As in Java, a negative one means not to wait. */
 export const WAIT_RANGE = { min: 0, max: 2_000_000, ifTooSmall: 0, ifTooLarge: 'max' } as const;
 
 const KEEP_ALIVE = {

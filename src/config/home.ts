@@ -1,5 +1,6 @@
-// Where the default places, those under ~/.flume, are. Flume keeps them in Java's user.home: the -D flag, or else the
-// account's home. Without the flag an agent uses HOME, and release 0.2.0 did with it too. So state may lie in either.
+// Resolves the defaults that start with ~/.flume. Flume takes ~ from Java's user.home: the -D flag, or else the
+// account's home. Millrace takes it from that flag or else from HOME, and release 0.2.0 always took HOME. Where the two
+// homes differ, state may lie in either, so both are looked at.
 
 import {
   accessSync,

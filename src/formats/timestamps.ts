@@ -1,10 +1,9 @@
 // The `timestamp` header as numbers.
 import { DAY_MS } from '../../native-free/async/clock.ts';
 import { epochMsOfDigits, epochMsOfText, MAX_MS } from '../../native-free/text/epoch-time.ts';
-import type { Batch } from '../event/index.ts';
-import { ABSENT, NumberColumn } from '../event/index.ts';
+import { ABSENT, type Batch, NumberColumn } from '../event/index.ts';
 
-/** From here to ten years ahead lie the times that are believed in another unit than milliseconds. */
+/** A number is read as seconds, microseconds or nanoseconds only if that gives a time from here to ten years ahead. */
 const RECENT_MS = Date.UTC(2010, 0);
 const TEN_YEARS_MS = 3653 * DAY_MS;
 const DECIMAL = /^\s*[+-]?\d+(\.\d+)?\s*$/;

@@ -3,7 +3,7 @@ import { stallAwareTimeout } from '../../native-free/async/stall-aware-timeout.t
 
 const MAX_ENTRIES = 10_000;
 const LIFETIME_MS = 600_000;
-const PATIENCE_MS = 2000;
+const LOOKUP_WAIT_MS = 2000;
 
 /** The names of senders. One whose name is unknown, or slow to come, goes by its address. */
 export class HostNames {
@@ -14,7 +14,8 @@ export class HostNames {
     if (known && Date.now() - known.askedAtMs < LIFETIME_MS) return known.name;
     const found = (async () => (await lookupService(address, 0)).hostname)().catch(() => address);
     const name = new Promise<string>((resolve) => {
-      void found.then(resolve).then(stallAwareTimeout(PATIENCE_MS, () => resolve(address)));
+      const cancel = stallAwareTimeout(LOOKUP_WAIT_MS, () => resolve(address));
+      void found.then(resolve).then(cancel);
     });
     const entry = { name, askedAtMs: Date.now() };
     void found.then(() => {

@@ -36,7 +36,7 @@ export interface Connection {
 }
 
 /** What the connections of one server share. */
-export interface Surroundings {
+export interface ServerState {
   readonly context: SourceContext;
   readonly budget: BufferBudget;
   readonly idleMs: number;
@@ -70,7 +70,7 @@ export class TcpConnection implements Connection {
 
   constructor(
     private readonly socket: Socket,
-    private readonly shared: Surroundings,
+    private readonly shared: ServerState,
     greet: (connection: Connection) => Conversation | Promise<Conversation>,
   ) {
     this.remoteAddress = plainAddress(socket.remoteAddress);

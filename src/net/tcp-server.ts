@@ -6,7 +6,7 @@ import type { SourceContext } from '../contracts/source.ts';
 import { BufferBudget } from './buffer-budget.ts';
 import { type ConnectionLimits, type Listener, listen, SOCKET_OPTIONS } from './listener.ts';
 import { readInto } from './shared-read-buffer.ts';
-import { type Connection, type Conversation, type Surroundings, TcpConnection } from './tcp-connection.ts';
+import { type Connection, type Conversation, type ServerState, TcpConnection } from './tcp-connection.ts';
 import type { Tls } from './tls/settings.ts';
 
 export { type ConnectionLimits, connectionLimitsSetting } from './listener.ts';
@@ -77,7 +77,7 @@ async function serverFactory(
 
 export async function serveTcp(options: TcpServerOptions, context: SourceContext): Promise<TcpServer> {
   const { bind, limits } = options;
-  const shared: Surroundings = {
+  const shared: ServerState = {
     context,
     budget: new BufferBudget(limits.maxBufferedBytes),
     idleMs: limits.idleSeconds * 1000,

@@ -146,7 +146,7 @@ function isTooSmall({ name, sources }: ChannelMeasures): boolean {
 }
 
 /** The sink is busy only because the channel hands it its events a few at a time. */
-function isSpoonFed(sink: ComponentMeasures, { last }: ChannelMeasures, { seconds }: Measures): boolean {
+function getsOnlySmallTakes(sink: ComponentMeasures, { last }: ChannelMeasures, { seconds }: Measures): boolean {
   const takes = takesOf(sink);
   return sink.events >= (takes * last.capacity) / 2 && busyShare(sink) * seconds * 1000 < takes * QUICK_TAKE_MS;
 }
@@ -175,7 +175,7 @@ function diagnoseSinks(channel: ChannelMeasures, measures: Measures, hasStoreCau
   if (!isPressed || sinks.length === 0 || isCatchingUp(channel)) return [];
 
   const saturated = sinks.filter(
-    (sink) => isFailing(sink) || (busyShare(sink) >= SATURATED && !isSpoonFed(sink, channel, measures)),
+    (sink) => isFailing(sink) || (busyShare(sink) >= SATURATED && !getsOnlySmallTakes(sink, channel, measures)),
   );
   // A standby of a sink group is idle by design; any other idle sink would have taken what there was.
   const idle = sinks.filter((sink) => !saturated.includes(sink) && !(sink.last.group && sink.events === 0));

@@ -5,7 +5,7 @@ import { messageOf, UserError } from '../../errors.ts';
 import { CONTROL_VERSION, runDirectory } from '../../observe/control.ts';
 import { type Control, runningAgents } from '../../observe/control-client.ts';
 import { LogWriter } from '../../observe/log-writer.ts';
-import { type Holder, holdersIn } from '../../runtime/shared/dead-letter-directory.ts';
+import { type LetterFolder, letterFoldersIn } from '../../runtime/shared/dead-letter-directory.ts';
 import {
   agentLetterDirectory,
   formatDeadLetter,
@@ -32,13 +32,13 @@ const OPTIONS = {
 type Replay = (files: readonly string[], target: string) => Promise<ReplayResult>;
 
 /** Leaves out what another agent of the same name has written, as it would go to the wrong destination. */
-function ownOf(found: readonly Holder[], topology: Topology): Holder[] {
-  return found.flatMap((holder) => {
-    const files = holder.files.filter((path) => !isOfOtherConfig(path, topology));
-    const others = holder.files.length - files.length;
+function withoutOtherConfigs(found: readonly LetterFolder[], topology: Topology): LetterFolder[] {
+  return found.flatMap((folder) => {
+    const files = folder.files.filter((path) => !isOfOtherConfig(path, topology));
+    const others = folder.files.length - files.length;
     if (others > 0)
-      console.log(`${holder.name}: ${others} file(s) were written under another config file; --all takes them too.`);
-    return files.length > 0 ? { ...holder, files } : [];
+      console.log(`${folder.name}: ${others} file(s) were written under another config file; --all takes them too.`);
+    return files.length > 0 ? { ...folder, files } : [];
   });
 }
 
@@ -58,7 +58,7 @@ async function checkKeys(paths: readonly string[], keys: Keyring): Promise<void>
   for (const path of paths) for await (const _ of readLetters(path, keys)) break;
 }
 
-async function list({ name, directory, files }: Holder, keys: Keyring): Promise<void> {
+async function list({ name, directory, files }: LetterFolder, keys: Keyring): Promise<void> {
   let [events, unreadable] = [0, 0];
   for (const path of files) {
     for await (const found of readLetters(path, keys)) {
@@ -72,16 +72,16 @@ async function list({ name, directory, files }: Holder, keys: Keyring): Promise<
 }
 
 /** The agent that runs this config, if there is one. */
-async function findOwner(topology: Topology): Promise<Control | undefined> {
+async function findRunningAgent(topology: Topology): Promise<Control | undefined> {
   const agents = await runningAgents(runDirectory());
-  const owner = agents.find(
+  const running = agents.find(
     ({ version, confFile, letterDirectory }) =>
       version === CONTROL_VERSION &&
       confFile === absoluteConfFile(topology.launch.confFile) &&
       letterDirectory === agentLetterDirectory(topology),
   );
-  for (const other of agents) if (other !== owner) other.control.close();
-  return owner?.control;
+  for (const other of agents) if (other !== running) other.control.close();
+  return running?.control;
 }
 
 function replayThrough(control: Control, { patienceMs, interrupted }: ReplayOptions): Replay {
@@ -95,7 +95,7 @@ function replayThrough(control: Control, { patienceMs, interrupted }: ReplayOpti
 }
 
 /** Whether all went well. */
-async function replayOne(replay: Replay, { name, files }: Holder, target: string): Promise<boolean> {
+async function replayOne(replay: Replay, { name, files }: LetterFolder, target: string): Promise<boolean> {
   const { events, rejectedAgain, unreadable, filesLeft, isDelivered } = await replay(files, target);
   const sentences = [`${name}: ${events} event(s) replayed.`];
   if (!isDelivered && events > 0) sentences.push('They are in the channel, and the agent will deliver them.');
@@ -125,14 +125,14 @@ ${ZOOKEEPER_USAGE}`,
     const patienceMs = countOf('timeout', flags.timeout) * 1000;
     const { topology, secrets } = await loadTopology(prepareLaunch(flags, action === 'replay' ? 'run' : 'inspect'));
     const root = agentLetterDirectory(topology);
-    const all = holdersIn(root).filter(({ name }) => names.length === 0 || names.includes(name));
-    const found = flags.all ? all : ownOf(all, topology);
+    const all = letterFoldersIn(root).filter(({ name }) => names.length === 0 || names.includes(name));
+    const found = flags.all ? all : withoutOtherConfigs(all, topology);
     if (all.length === 0)
       console.log(`There are no dead letters${names.length > 0 ? ` of ${names.join(', ')}` : ''} in ${root}.`);
     const keys = keyringOf(letterSecretsOf(topology));
     const paths = found.flatMap(({ files }) => files);
     try {
-      if (action === 'list') for (const holder of found) await list(holder, keys);
+      if (action === 'list') for (const folder of found) await list(folder, keys);
       else if (action === 'dump') await printAll(inClear(paths, keys));
       else await checkKeys(paths, keys);
     } catch (error) {
@@ -145,22 +145,22 @@ ${ZOOKEEPER_USAGE}`,
     const interruption = new AbortController();
     for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => interruption.abort());
     const options = { patienceMs, interrupted: interruption.signal };
-    const owner = await findOwner(topology);
-    const replay: Replay = owner
-      ? replayThrough(owner, options)
+    const running = await findRunningAgent(topology);
+    const replay: Replay = running
+      ? replayThrough(running, options)
       : (files, target) => replayAlone(topology, files, target, options, logTarget);
     const locks = new DirectoryLocks();
     let status = 0;
     try {
       // Two replays at once would deliver each letter twice.
       await locks.acquire([root]);
-      for (const holder of found) {
-        if (interruption.signal.aborted || !(await replayOne(replay, holder, flags.to ?? holder.name))) status = 1;
+      for (const folder of found) {
+        if (interruption.signal.aborted || !(await replayOne(replay, folder, flags.to ?? folder.name))) status = 1;
       }
     } catch (error) {
       throw new UserError(logTarget.mask.apply(messageOf(error)));
     } finally {
-      owner?.close();
+      running?.close();
       locks.release();
       await logTarget.flush();
     }

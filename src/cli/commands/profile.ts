@@ -6,7 +6,7 @@ import { profileText } from '../../observe/views/text.ts';
 import { showProgress } from '../../workloads/table.ts';
 import type { Command } from '../command.ts';
 import { parseFlags } from '../flags.ts';
-import { connectTo, secondsFlag, TARGET_OPTIONS, TARGET_USAGE } from '../target.ts';
+import { connectTo, secondsFlag, TARGET_OPTIONS, TARGET_USAGE } from '../running-agent-flags.ts';
 
 const OPTIONS = {
   ...TARGET_OPTIONS,

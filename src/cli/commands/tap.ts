@@ -7,7 +7,7 @@ import type { TappedEvent } from '../../observe/taps.ts';
 import { countOf } from '../../workloads/options.ts';
 import type { Command } from '../command.ts';
 import { parseFlags } from '../flags.ts';
-import { connectTo, secondsFlag, TARGET_OPTIONS, TARGET_USAGE } from '../target.ts';
+import { connectTo, secondsFlag, TARGET_OPTIONS, TARGET_USAGE } from '../running-agent-flags.ts';
 
 const OPTIONS = {
   ...TARGET_OPTIONS,

@@ -6,7 +6,7 @@ import { lastSeconds, type Sample } from '../../observe/sample.ts';
 import { profileText, topLines } from '../../observe/views/text.ts';
 import type { Command } from '../command.ts';
 import { parseFlags } from '../flags.ts';
-import { connectTo, TARGET_OPTIONS, TARGET_USAGE } from '../target.ts';
+import { connectTo, TARGET_OPTIONS, TARGET_USAGE } from '../running-agent-flags.ts';
 
 const OPTIONS = { ...TARGET_OPTIONS, once: { type: 'boolean' } } as const;
 const REFRESH_MS = 1000;

@@ -11,7 +11,7 @@ import { protectionsOf } from './hadoop-user.ts';
 const DEFAULT_PORT = 8020;
 const REPLACEMENT = 'dfs.client.block.write.replace-datanode-on-failure';
 const TIMEOUT = 'dfs.client.socket-timeout';
-/** To Hadoop a timeout of 0 is none. */
+/** Stands in for a timeout of 0, which in Hadoop means to wait for ever. */
 const NO_TIMEOUT_MS = 2 ** 30;
 
 export interface Cluster extends DataNodeOptions {

@@ -7,14 +7,14 @@ import type { CredentialSource, Credentials } from '../s3/credentials.ts';
 /** A setting below `fs.s3a.`. */
 export type Lookup = (key: string) => string | undefined;
 
-export interface Surroundings {
+export interface ProviderContext {
   readonly get: Lookup;
   readonly launch: Launch;
   readonly region: string;
   warn(message: string): void;
 }
 
-type Provider = (surroundings: Surroundings) => CredentialSource;
+type Provider = (context: ProviderContext) => CredentialSource;
 
 interface SdkRequest {
   readonly method: string;
@@ -93,23 +93,23 @@ const instance: Provider =
     return (await sdk()).fromInstanceMetadata({ timeout: 1000 })();
   };
 
-const containerOrInstance: Provider = (surroundings) => {
-  const { env } = surroundings.launch;
+const containerOrInstance: Provider = (context) => {
+  const { env } = context.launch;
   const isContainer = env.AWS_CONTAINER_CREDENTIALS_FULL_URI || env.AWS_CONTAINER_CREDENTIALS_RELATIVE_URI;
-  return (isContainer ? container : instance)(surroundings);
+  return (isContainer ? container : instance)(context);
 };
 
 const SECONDS: Readonly<Record<string, number>> = { '': 1, s: 1, m: 60, h: 3600 };
 
-const assumedRole: Provider = (surroundings) => {
-  const get: Lookup = (key) => surroundings.get(`assumed.role.${key}`);
+const assumedRole: Provider = (context) => {
+  const get: Lookup = (key) => context.get(`assumed.role.${key}`);
   const RoleArn = get('arn');
   if (!RoleArn) throw new UserError('The AssumedRoleCredentialProvider needs fs.s3a.assumed.role.arn.');
   const duration = /^(\d+)\s*([smh]?)$/.exec(get('session.duration')?.toLowerCase() ?? '30m');
   if (!duration) throw new UserError('fs.s3a.assumed.role.session.duration must be a time such as 900s, 30m or 1h.');
   if (get('credentials.provider')?.includes('AssumedRole'))
     throw new UserError('fs.s3a.assumed.role.credentials.provider cannot be the AssumedRoleCredentialProvider.');
-  const own = credentialSourceOf(surroundings, 'assumed.role.credentials.provider');
+  const own = credentialSourceOf(context, 'assumed.role.credentials.provider');
   const params = {
     RoleArn,
     RoleSessionName: get('session.name') ?? 'millrace',
@@ -120,7 +120,7 @@ const assumedRole: Provider = (surroundings) => {
   const endpoint = get('sts.endpoint')?.replace(/^(?!https?:)/, 'https://');
   return async (http) => {
     const masterCredentials = (await own(http)) as Credentials;
-    const clientConfig = { ...clientConfigOf(http, get('sts.endpoint.region') ?? surroundings.region), endpoint };
+    const clientConfig = { ...clientConfigOf(http, get('sts.endpoint.region') ?? context.region), endpoint };
     return (await sdk()).fromTemporaryCredentials({ masterCredentials, params, clientConfig })();
   };
 };
@@ -149,7 +149,7 @@ const PROVIDERS: ReadonlyMap<string, Provider> = new Map([
   ['DefaultCredentialsProvider', defaultChain],
 ]);
 
-function providersOf({ get, warn }: Surroundings, key: string): Provider[] {
+function providersOf({ get, warn }: ProviderContext, key: string): Provider[] {
   const names = get(key)?.match(/[^,\s]+/g);
   if (!names) return [hadoopKeys, environment, defaultChain];
   const providerOf = (name: string): Provider[] => [PROVIDERS.get(name.replace(/.*\./, '')) ?? []].flat();
@@ -162,8 +162,8 @@ function providersOf({ get, warn }: Surroundings, key: string): Provider[] {
 }
 
 /** The first of the providers that the setting `key` lists, or of the usual ones, that has any. */
-export function credentialSourceOf(surroundings: Surroundings, key = 'aws.credentials.provider'): CredentialSource {
-  const sources = providersOf(surroundings, key).map((provider) => provider(surroundings));
+export function credentialSourceOf(context: ProviderContext, key = 'aws.credentials.provider'): CredentialSource {
+  const sources = providersOf(context, key).map((provider) => provider(context));
   return async (http) => {
     const causes = new Set<string>();
     for (const source of sources) {

@@ -40,7 +40,7 @@ export class RemoteError extends Error {
 export class UnavailableError extends Error {}
 
 /** Whether the same call may well succeed in a moment, once its region has been looked up again. */
-export function isPassing(error: unknown): boolean {
+export function isTransient(error: unknown): boolean {
   if (error instanceof RemoteError) return error.kind === 'moved' || error.kind === 'busy';
   return error instanceof UnavailableError;
 }

@@ -5,13 +5,13 @@ import type { Context } from '../../contracts/context.ts';
 import { messageOf } from '../../errors.ts';
 import type { Key, Row } from './cells.ts';
 import type { Cluster } from './cluster.ts';
-import { isPassing, RemoteError, UnavailableError } from './errors.ts';
+import { isTransient, RemoteError, UnavailableError } from './errors.ts';
 import { decode } from './messages.ts';
 import { multiRequest } from './multi-request.ts';
 import { type Region, type RegionMap, Regions } from './regions.ts';
 
 /** A move or a split is usually over by then. What takes longer is reported, so that another sink can take over. */
-const PATIENCE_MS = 3000;
+const RETRY_FOR_MS = 3000;
 
 export interface TableSettings {
   readonly table: string;
@@ -44,7 +44,7 @@ export class Table {
         ),
       );
       const errors = outcomes.flatMap((outcome) => (outcome.status === 'rejected' ? [outcome.reason] : []));
-      if (errors.length > 0) throw errors.find((error) => !isPassing(error)) ?? errors[0];
+      if (errors.length > 0) throw errors.find((error) => !isTransient(error)) ?? errors[0];
     });
   }
 
@@ -58,12 +58,12 @@ export class Table {
   }
 
   async #retrying<T>(work: (map: RegionMap) => Promise<T>): Promise<T> {
-    const deadlineMs = performance.now() + PATIENCE_MS;
+    const deadlineMs = performance.now() + RETRY_FOR_MS;
     for (let failures = 1; ; failures++) {
       try {
         return await this.#regions.use(work);
       } catch (error) {
-        if (!isPassing(error) || this.context.stopping.aborted) throw error;
+        if (!isTransient(error) || this.context.stopping.aborted) throw error;
         if (performance.now() < deadlineMs) await this.context.sleep(backOffMs(failures, 10, 500));
         else if (!(error instanceof RemoteError && error.kind === 'moved')) throw error;
         else

@@ -1,4 +1,4 @@
-// The one door to the Kafka client. Components import it inside `create`.
+// The Kafka client's entry point. Components import it inside `create`.
 import type { Context } from '../../contracts/context.ts';
 import { tlsOptionsOf } from '../../net/tls/connect.ts';
 import { Cluster } from './cluster.ts';

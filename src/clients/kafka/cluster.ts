@@ -49,7 +49,7 @@ export class Cluster {
   /** The newest that has been heard of each. */
   readonly #topics = new Map<string, Topic>();
   /** Who last answered a question that any broker can answer. */
-  #informant: string | undefined;
+  #lastAnswered: string | undefined;
   /** When each broker last failed or was passed over. The longest ago is asked first. */
   readonly #passedOverAtMs = new Map<string, number>();
   #foundServers: readonly Endpoint[] = [];
@@ -81,9 +81,9 @@ export class Cluster {
    * `wantsAnother` begins with another broker than last time: one that is cut off goes on telling what it last knew.
    */
   async askAny<T>(ask: (connection: Connection, address: Endpoint) => Promise<T>, wantsAnother = false): Promise<T> {
-    if (wantsAnother && this.#informant) this.#passedOverAtMs.set(this.#informant, performance.now());
+    if (wantsAnother && this.#lastAnswered) this.#passedOverAtMs.set(this.#lastAnswered, performance.now());
     const rank = (key: string): number =>
-      key === this.#informant && !wantsAnother ? -1 : (this.#passedOverAtMs.get(key) ?? 0);
+      key === this.#lastAnswered && !wantsAnother ? -1 : (this.#passedOverAtMs.get(key) ?? 0);
     const asked = new Set<string>();
     const causes = new Set<string>();
     for (let find = this.settings.findServers; ; ) {
@@ -104,7 +104,7 @@ export class Cluster {
       asked.add(key);
       try {
         const answer = await ask(this.connection(address, 'query'), address);
-        this.#informant = key;
+        this.#lastAnswered = key;
         return answer;
       } catch (error) {
         this.#passedOverAtMs.set(key, performance.now());

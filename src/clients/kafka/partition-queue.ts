@@ -18,7 +18,7 @@ const LAST_EPOCH = 2 ** 14;
 
 /** The broker has forgotten the producer, or has lost batches that it confirmed. */
 const OUT_OF_STEP = [Code.OUT_OF_ORDER_SEQUENCE_NUMBER, Code.UNKNOWN_PRODUCER_ID, Code.INVALID_PRODUCER_EPOCH];
-/** Given before a batch is stored, and given again to a retry. Most others, as NOT_LEADER_OR_FOLLOWER, can come after. */
+/** Errors that prove a batch was not stored, and that a retry would meet again. After most others, it may be stored. */
 const REFUSED = [
   ...OUT_OF_STEP,
   Code.CORRUPT_MESSAGE,

@@ -1,6 +1,6 @@
 import type { TopicPartition } from './messages.ts';
 
-/** No partition has this offset, so the broker's refusal leads to a real one. No leader has this epoch either. */
+/** An offset or an epoch that is not known. A broker refuses a fetch at this offset, and the reset then finds a real one. */
 export const UNKNOWN = -1;
 
 /** A leader that was replaced this often since is not coming back. */

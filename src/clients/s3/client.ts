@@ -19,7 +19,7 @@ const MAX_CONNECTIONS = 128;
 /** S3 may work for minutes on the completion of an upload, and sends white space meanwhile. */
 const KEPT_ALIVE_MS = 3_600_000;
 /** These pass by themselves, whatever status they come with. */
-const PASSING = ['InternalError', 'SlowDown', 'RequestTimeout', 'BadDigest', 'OperationAborted'];
+const TRANSIENT = ['InternalError', 'SlowDown', 'RequestTimeout', 'BadDigest', 'OperationAborted'];
 /** A file or a service may have newer credentials by now. */
 const STALE_CREDENTIALS = ['ExpiredToken', 'TokenRefreshRequired', 'InvalidToken', 'InvalidAccessKeyId'];
 
@@ -56,7 +56,7 @@ function parseXml(body: Buffer): object {
 /** A listing, or the start or the completion of an upload. */
 const hasResult = ({ method, key }: S3Request): boolean => method === 'POST' || (method === 'GET' && key === undefined);
 
-type Failure = Error & { readonly isPassing: boolean; isRefusal?: boolean };
+type Failure = Error & { readonly isTransient: boolean; isRefusal?: boolean };
 
 /** A request with a result can fail after its status 200 has been sent, with an error or with no result at all. */
 function errorOf(request: S3Request, { status, xml }: S3Response<object>): Failure | undefined {
@@ -71,16 +71,16 @@ function errorOf(request: S3Request, { status, xml }: S3Response<object>): Failu
     .join(' ');
   const code = isMissing ? 'ENOENT' : isBadKey ? 'EINVAL' : CODE_BY_STATUS[status];
   // After such a conflict an upload in parts cannot be completed; it must start again.
-  const mayPassConflict = details?.Code === 'ConditionalRequestConflict' && method === 'PUT';
+  const isRetriableConflict = details?.Code === 'ConditionalRequestConflict' && method === 'PUT';
   return Object.assign(new Error(`S3 answered ${method} with ${cause}`), {
     code,
     isRefusal: status >= 300 && (status < 500 || status === 501),
-    isPassing:
+    isTransient:
       status < 300 ||
       (status >= 500 && status !== 501) ||
       status === 429 ||
-      mayPassConflict ||
-      PASSING.includes(details?.Code ?? ''),
+      isRetriableConflict ||
+      TRANSIENT.includes(details?.Code ?? ''),
   });
 }
 
@@ -119,33 +119,33 @@ export class S3Client {
   /** Rejects unless it succeeds. Where a store lacks If-None-Match, a look at the key takes its place. */
   async send<Result extends object>(request: S3Request): Promise<S3Response<Result>> {
     const { 'if-none-match': condition, ...headers } = request.headers ?? {};
-    if (!condition) return this.#sendPersistently(request);
+    if (!condition) return this.#sendWithRetries(request);
     if (this.#knowsConditions) {
       try {
-        return await this.#sendPersistently(request);
+        return await this.#sendWithRetries(request);
       } catch (error) {
         if (codeOf(error) !== 'ENOTSUP') throw error;
       }
     }
-    const existing = await this.#sendPersistently({ method: 'HEAD', key: request.key }).catch((error) => {
+    const existing = await this.#sendWithRetries({ method: 'HEAD', key: request.key }).catch((error) => {
       // Without the right to list, a missing key is forbidden.
       if (!['ENOENT', 'EACCES'].includes(codeOf(error) ?? '')) throw error;
     });
     if (existing) throw refusal('EEXIST', `${request.key} exists already`);
-    const response = await this.#sendPersistently<Result>({ ...request, headers });
+    const response = await this.#sendWithRetries<Result>({ ...request, headers });
     if (this.#knowsConditions) this.#warn('The store lacks If-None-Match, so each file costs one more request.');
     this.#knowsConditions = false;
     return response;
   }
 
-  /** S3 asks its clients to repeat a request after a passing error or a broken connection. */
-  async #sendPersistently<Result extends object>(request: S3Request): Promise<S3Response<Result>> {
+  /** S3 asks its clients to repeat a request after a transient error or a broken connection. */
+  async #sendWithRetries<Result extends object>(request: S3Request): Promise<S3Response<Result>> {
     let mayHaveHappened = false;
     for (let attempt = 1; ; attempt++) {
       const bucket = this.#bucket;
       const credentials = await this.#credentials.get();
       const response = await this.#sendInTurn(() => this.#sendOnce(request, bucket, credentials)).catch(
-        (error: Error) => Object.assign(error, { isPassing: true }),
+        (error: Error) => Object.assign(error, { isTransient: true }),
       );
       const answer = response instanceof Error ? undefined : response;
       const error = answer ? errorOf(request, answer) : (response as Failure);
@@ -159,7 +159,7 @@ export class S3Client {
         (request.method === 'HEAD' && answer?.status === 400);
       if (moved) this.#bucket = moved;
       if (isStale) this.#credentials.drop();
-      if (attempt === TRIES || this.#isClosed || !(error.isPassing || moved || isStale)) throw error;
+      if (attempt === TRIES || this.#isClosed || !(error.isTransient || moved || isStale)) throw error;
       if (!moved) await sleep(retryPauseMs(attempt + 1));
     }
   }

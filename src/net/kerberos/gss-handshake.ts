@@ -29,7 +29,7 @@ const MUTUAL_REQUIRED = 0x2000_0000;
 const INVALID_TICKET = 0x0100_0000;
 const GSS_CHECKSUM = 0x8003;
 /** No channel bindings; mutual authentication, detection of replays and of a wrong order, privacy and integrity. */
-const WISHES = Buffer.from(`10000000${'00'.repeat(16)}3e000000`, 'hex');
+const CONTEXT_FLAGS = Buffer.from(`10000000${'00'.repeat(16)}3e000000`, 'hex');
 const MAX_SKEW_MS = 300_000;
 
 /** A token begins like DER, but its content is not. */
@@ -50,7 +50,7 @@ function unframe(token: Buffer): Value {
 }
 
 export function firstToken(ticket: Ticket, moment = uniqueMoment(), sequence = randomNumber()): Buffer {
-  const checksum = { type: GSS_CHECKSUM, bytes: WISHES };
+  const checksum = { type: GSS_CHECKSUM, bytes: CONTEXT_FLAGS };
   const proof = { usage: Usage.authenticator, options: MUTUAL_REQUIRED, checksum, moment, sequence };
   return frame(KINDS.request, serviceRequest(ticket, proof));
 }

@@ -9,11 +9,11 @@ import { Value } from './der.ts';
 import { Code, Refusal, Tag } from './messages.ts';
 
 const DEFAULT_PORT = 88;
-const PATIENCE_MS = 3000;
+const REPLY_TIMEOUT_MS = 3000;
 const MAX_REPLY_BYTES = 1 << 20;
 
 async function byTcp(kdc: Endpoint, request: Buffer): Promise<Buffer> {
-  const connection = new Connection(kdc, { silenceMs: PATIENCE_MS });
+  const connection = new Connection(kdc, { silenceMs: REPLY_TIMEOUT_MS });
   connection.send(...withLength([request]));
   const check = (bytes: number): void => {
     if (bytes <= 0 || bytes > MAX_REPLY_BYTES) throw new Error('it does not speak Kerberos');
@@ -26,7 +26,7 @@ async function byUdp({ host, port }: Endpoint, request: Buffer): Promise<Buffer>
   const socket = createSocket(family === 6 ? 'udp6' : 'udp4');
   socket.connect(port, address);
   socket.once('connect', () => socket.send(request));
-  const signal = AbortSignal.timeout(PATIENCE_MS);
+  const signal = AbortSignal.timeout(REPLY_TIMEOUT_MS);
   return (await once(socket, 'message', { signal }).finally(() => socket.close()))[0];
 }
 

@@ -14,10 +14,10 @@ const RENEWAL_SHARE = 0.8;
 /** A ticket must still be valid when it arrives. */
 const MARGIN_MS = 1000;
 /** How long a connection waits for a new ticket if the old one would do. */
-const PATIENCE_MS = 1000;
+const RENEWAL_WAIT_MS = 1000;
 
 /** One ticket, and the request for its successor. */
-class Renewed {
+class RenewingTicket {
   #ticket: Ticket | undefined;
   #renewalMs = 0;
   #fetching: Promise<Ticket> | undefined;
@@ -30,8 +30,8 @@ class Renewed {
     const old = this.#ticket;
     if (old && Date.now() < this.#renewalMs) return old;
     this.#fetching ??= this.#renew();
-    if (!old || Date.now() > old.endMs - PATIENCE_MS - MARGIN_MS) return this.#fetching;
-    return Promise.race([this.#fetching.catch(() => old), sleep(PATIENCE_MS, old, { ref: false })]);
+    if (!old || Date.now() > old.endMs - RENEWAL_WAIT_MS - MARGIN_MS) return this.#fetching;
+    return Promise.race([this.#fetching.catch(() => old), sleep(RENEWAL_WAIT_MS, old, { ref: false })]);
   }
 
   async #renew(): Promise<Ticket> {
@@ -64,8 +64,8 @@ class Renewed {
 const logins = new Map<string, Login>();
 
 export class Login {
-  readonly #granting = new Renewed(() => this.#logIn());
-  readonly #services = new Map<string, Renewed>();
+  readonly #granting = new RenewingTicket(() => this.#logIn());
+  readonly #services = new Map<string, RenewingTicket>();
 
   private constructor(private readonly account: Account) {}
 
@@ -92,9 +92,9 @@ export class Login {
   }
 
   withTicket<T>(service: string, work: (ticket: Ticket) => Promise<T>): Promise<T> {
-    const renewed = this.#services.get(service) ?? new Renewed(() => this.#buy(service));
-    this.#services.set(service, renewed);
-    return renewed.use(work);
+    const ticket = this.#services.get(service) ?? new RenewingTicket(() => this.#fetchServiceTicket(service));
+    this.#services.set(service, ticket);
+    return ticket.use(work);
   }
 
   /** For a server, which needs no KDC. */
@@ -121,7 +121,7 @@ export class Login {
     return ticket;
   }
 
-  async #buy(name: string): Promise<Ticket> {
+  async #fetchServiceTicket(name: string): Promise<Ticket> {
     const service = parsePrincipal(await this.withRealm(name));
     const config = await KerberosConfig.read(this.account.environment);
     return this.#granting.use((granting) => serviceTicket(service, granting, config));

@@ -1,4 +1,4 @@
-// The two exchanges with a KDC: a key buys a ticket-granting ticket, and that buys tickets for services.
+// The two exchanges with a KDC: a login with a key gets a ticket-granting ticket, and that gets tickets for services.
 import type { KerberosConfig } from './config.ts';
 import { application, type Der, encode, flags, integer, list, octets, record, text, time, Value } from './der.ts';
 import { askKdc } from './kdc.ts';
@@ -57,8 +57,8 @@ async function exchange(request: Request, config: KerberosConfig): Promise<Ticke
   const proofs = proof && list([record({ 1: integer(proof.type), 2: octets(proof.value) })]);
   const message = application(tag, record({ 1: integer(VERSION), 2: integer(tag), 3: proofs, 4: body }));
   const answer = await askKdc(service.realm, encode(message), config);
-  const wish = client ? `the login of ${nameOf(client)}` : `a ticket for ${nameOf(service)}`;
-  if (answer.tag === Tag.error) throw new Refusal(`the KDC refuses ${wish}`, answer);
+  const subject = client ? `the login of ${nameOf(client)}` : `a ticket for ${nameOf(service)}`;
+  if (answer.tag === Tag.error) throw new Refusal(`the KDC refuses ${subject}`, answer);
 
   const reply = answer.open(client ? Tag.loginReply : Tag.ticketReply);
   const opened = unseal(request.keys, client ? Usage.loginReply : Usage.ticketReply, reply.field(6));
@@ -66,7 +66,7 @@ async function exchange(request: Request, config: KerberosConfig): Promise<Ticke
   const content = opened?.open(Tag.loginReplyContent, Tag.ticketReplyContent);
   if (!content) return undefined;
   if (content.field(2).integer !== nonce)
-    throw new Error(`the KDC's answer does not belong to the request for ${wish}`);
+    throw new Error(`the KDC's answer does not belong to the request for ${subject}`);
   return {
     client: readPrincipal(reply, 3),
     service: readPrincipal(content, 9),
@@ -118,7 +118,7 @@ export async function logIn(client: Principal, keytab: string, config: KerberosC
   throw new Error(`${key} is not the one that the KDC has. If the key has been changed, export the keytab again`);
 }
 
-async function buy(service: Principal, granting: Ticket, config: KerberosConfig): Promise<Ticket> {
+async function requestTicket(service: Principal, granting: Ticket, config: KerberosConfig): Promise<Ticket> {
   const { key } = granting;
   const preauthenticate = (body: Der): { type: number; value: Buffer } => {
     const checksum = { type: key.kind.checksumType, bytes: key.checksum(Usage.ticketRequestChecksum, [encode(body)]) };
@@ -137,7 +137,11 @@ export async function serviceTicket(service: Principal, login: Ticket, config: K
   for (let asked = 0; asked < MAX_REALMS; asked++) {
     const realm = granting.service.names[1];
     route.splice(0, route.indexOf(realm) + 1);
-    granting = await buy(route.length > 0 ? ticketService(route[0], realm) : { ...service, realm }, granting, config);
+    granting = await requestTicket(
+      route.length > 0 ? ticketService(route[0], realm) : { ...service, realm },
+      granting,
+      config,
+    );
     if (granting.service.names[0] !== 'krbtgt') return granting;
   }
   throw new Error(`the KDCs' referrals for ${service.names.join('/')} lead in a circle`);

@@ -9,7 +9,7 @@ import { sizeOf } from '../../../native-free/files/size-of.ts';
 export const CLAIMED = '.replaying';
 
 /** One component's letters. */
-export interface Holder {
+export interface LetterFolder {
   readonly name: string;
   readonly directory: string;
   /** Oldest first, with those that an earlier replay did not finish. */
@@ -21,7 +21,7 @@ function letterFiles(directory: string): string[] {
   return letters.sort().map((name) => join(directory, name));
 }
 
-export function holdersIn(root: string): Holder[] {
+export function letterFoldersIn(root: string): LetterFolder[] {
   const entries = existsSync(root) ? readdirSync(root, { withFileTypes: true }) : [];
   return entries
     .filter((entry) => entry.isDirectory())
@@ -35,6 +35,6 @@ export function holdersIn(root: string): Holder[] {
 
 /** What counts against the limit. Files that are being replayed do not, or letters that fail again could never move. */
 export function unclaimedBytesIn(root: string): number {
-  const files = holdersIn(root).flatMap((holder) => holder.files);
+  const files = letterFoldersIn(root).flatMap((folder) => folder.files);
   return sum(files, (path) => (path.endsWith(CLAIMED) ? 0 : sizeOf(path)));
 }

@@ -27,7 +27,7 @@ export function changesSoon(signal: Signal, seen: number, capacity: number): boo
   return capacity <= SPIN_CAPACITY && signal.spin(seen);
 }
 
-/** Whether `work` finished, one way or the other, before `deadlineMs` on the monotonic clock. A stall moves that. */
+/** Whether `work` finished, one way or the other, before `deadlineMs` on the monotonic clock. Time in a stall does not count. */
 export function finishesBy(work: Promise<unknown>, deadlineMs: number): Promise<boolean> {
   return new Promise((resolve) => {
     const cancel = stallAwareTimeout(deadlineMs - monotonicMs(), () => resolve(false));

@@ -16,7 +16,7 @@ import type { Thread } from './thread.ts';
 /** A component that ran this long before failing starts again without a pause. */
 const HEALTHY_MS = 30_000;
 const CLOSE_MS = 4000;
-/** After a failed start, a sink that would make room for the sources may never have run. */
+/** The time to stop after a failed start. It is short, as the sink that would drain the channels may be what failed. */
 const FAILED_START_MS = 1000;
 
 /** The supervisor: starts a topology, restarts what fails, applies edits and stops in order, one change at a time. */
@@ -82,7 +82,7 @@ export class Agent {
       if (this.#stopped) throw new UserError('The agent is stopping.');
       const target = typeof next === 'function' ? next(this.topology) : next;
       this.#phase = 'reloading';
-      return reload(this.#deployment, target, (source) => void this.#succeed(source)).finally(() => {
+      return reload(this.#deployment, target, (source) => void this.#replaceWaitingSource(source)).finally(() => {
         this.#phase = 'running';
         this.#scheduleRepair();
       });
@@ -116,7 +116,7 @@ export class Agent {
   }
 
   /** Replaces a waiting source whose events have become safe. */
-  #succeed(source: Component): Promise<void> {
+  #replaceWaitingSource(source: Component): Promise<void> {
     return this.#changes.run(async () => {
       if (this.#stopped || !this.#deployment.waitingSources.has(source)) return;
       await this.#deployment.close([source], monotonicMs() + CLOSE_MS);

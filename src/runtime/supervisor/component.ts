@@ -5,6 +5,7 @@ import type { Meter } from '../../observe/meter.ts';
 import type { Role } from '../shared/plan.ts';
 import type { Thread } from './thread.ts';
 
+/** A node of the topology with its role: something that runs on a thread. */
 export type Placement =
   | { readonly role: 'source'; readonly node: SourceNode }
   | { readonly role: 'channel'; readonly node: ChannelNode }
@@ -59,7 +60,7 @@ export function withRole<T extends Placement>(placements: readonly T[], role: Ro
   return placements.filter((placement) => placement.role === role);
 }
 
-export function namesake<T extends Placement>(placements: readonly T[], role: Role, name: string): T | undefined {
+export function findNamed<T extends Placement>(placements: readonly T[], role: Role, name: string): T | undefined {
   return placements.find((placement) => placement.role === role && placement.node.name === name);
 }
 

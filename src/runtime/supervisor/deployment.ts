@@ -16,10 +16,10 @@ import { finishesBy } from '../shared/waiting.ts';
 import {
   type Component,
   channelsOf,
+  findNamed,
   groupOf,
   isUp,
   modulesOf,
-  namesake,
   placementsOf,
   sharePosition,
   withRole,
@@ -99,7 +99,7 @@ export class Deployment {
   missing(): Component[] {
     const waiting = [...this.waitingSources];
     const waits = ({ role, node }: Component): boolean =>
-      namesake(waiting, role, node.name) !== undefined || waiting.some((old) => sharePosition(old.node, node));
+      findNamed(waiting, role, node.name) !== undefined || waiting.some((old) => sharePosition(old.node, node));
     return this.components.filter((component) => !component.thread && !waits(component));
   }
 
@@ -112,7 +112,7 @@ export class Deployment {
       const thread = this.#threads.acquire(component.role, this.#threadOfGroup(groupOf(component)));
       component.thread = thread;
       try {
-        const stores = channelsOf(component).map((name) => starts.get(namesake(this.components, 'channel', name)));
+        const stores = channelsOf(component).map((name) => starts.get(findNamed(this.components, 'channel', name)));
         if (stores.some(Boolean)) thread.calls.tell('preload', modulesOf(component));
         if (!(await Promise.all(stores)).includes(false)) {
           if (component.role === 'channel') {
@@ -167,7 +167,7 @@ export class Deployment {
     }
   }
 
-  /** What a failed store's rings hold cannot be squared with its log, so all that use it start as after a crash. */
+  /** A failed store's rings may disagree with its log, so the store and its users restart as they do after a crash. */
   async resetChannel(store: Component, node: ChannelNode): Promise<void> {
     const all = [...this.components, ...this.waitingSources];
     const users = all.filter((component) => channelsOf(component).includes(node.name));
@@ -326,6 +326,6 @@ export class Deployment {
   #isDraining({ link: { node }, puts }: LiveChannel): boolean {
     const hasSink = withRole(this.usersOf(node.name), 'sink').some(isUp);
     if (hasSink && !node.limits.durable) return puts.occupancy > 0;
-    return isUp(namesake(this.components, 'channel', node.name)) && puts.units > 0 && !puts.refusing;
+    return isUp(findNamed(this.components, 'channel', node.name)) && puts.units > 0 && !puts.refusing;
   }
 }

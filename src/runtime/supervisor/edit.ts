@@ -1,7 +1,7 @@
 // Works out what an edited config changes.
 import { isDeepStrictEqual } from 'node:util';
 import type { ChannelNode, Topology } from '../../config/topology.ts';
-import { channelsOf, groupOf, namesake, type Placement, placementsOf } from './component.ts';
+import { channelsOf, findNamed, groupOf, type Placement, placementsOf } from './component.ts';
 
 export interface Edit {
   readonly removedChannels: readonly ChannelNode[];
@@ -41,7 +41,7 @@ export function editBetween(old: Topology, next: Topology): Edit {
 
   const isEdited = (placement: Placement, others: Placement[]): boolean => {
     const { role, node } = placement;
-    if (deadLettersChange || !isDeepStrictEqual(node, namesake(others, role, node.name)?.node)) return true;
+    if (deadLettersChange || !isDeepStrictEqual(node, findNamed(others, role, node.name)?.node)) return true;
     return role === 'channel'
       ? isChanged(node.name)
       : channelsOf(placement).some(role === 'sink' ? isChanged : changesType);

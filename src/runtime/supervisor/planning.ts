@@ -1,7 +1,7 @@
 import type { Topology } from '../../config/topology.ts';
 import type { ChannelLink, Plan } from '../shared/plan.ts';
 import { cursorHolderOf } from '../shared/put-note.ts';
-import { type Component, channelsOf, namesake } from './component.ts';
+import { type Component, channelsOf, findNamed } from './component.ts';
 import type { Thread } from './thread.ts';
 
 /** What a worker needs to start a component. Its stores must be up, since they are asked for its cursors. */
@@ -15,7 +15,7 @@ export async function planFor(
   const base = { launch, settings, meter: component.meter.memory };
   const links = channelsOf(component).map(linkOf);
   const storeOf = ({ node }: ChannelLink): Thread['calls'] | undefined =>
-    node.limits.durable ? namesake(components, 'channel', node.name)?.thread?.calls : undefined;
+    node.limits.durable ? findNamed(components, 'channel', node.name)?.thread?.calls : undefined;
   switch (component.role) {
     case 'channel': {
       const hasSinks = sinks.some((sink) => sink.channel === name);

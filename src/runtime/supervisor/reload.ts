@@ -7,15 +7,23 @@ import { UserError } from '../../errors.ts';
 import { Meter } from '../../observe/meter.ts';
 import type { ChannelLink, Role } from '../shared/plan.ts';
 import { keepsRing, moveBacklog, successorOf } from './backlog-move.ts';
-import { type Component, channelsOf, namesake, placementsOf, withRole } from './component.ts';
+import { type Component, channelsOf, findNamed, placementsOf, withRole } from './component.ts';
 import type { Deployment } from './deployment.ts';
 import { type Edit, editBetween } from './edit.ts';
 import { LiveChannel } from './live-channel.ts';
-import { after, DRAIN_MS, mayGoOnWaiting, relink, STEP_MS, stopSource, waitOnlyForHeir } from './source-handover.ts';
+import {
+  DRAIN_MS,
+  deadlineIn,
+  mayGoOnWaiting,
+  relink,
+  STEP_MS,
+  stopSource,
+  waitOnlyForSuccessor,
+} from './source-handover.ts';
 
 async function end(deployment: Deployment, components: readonly Component[]): Promise<void> {
-  await deployment.stop(components, after(STEP_MS));
-  await deployment.close(components, after(STEP_MS));
+  await deployment.stop(components, deadlineIn(STEP_MS));
+  await deployment.close(components, deadlineIn(STEP_MS));
 }
 
 /** The channel's sinks have ended; its sources run on. */
@@ -26,7 +34,7 @@ async function replaceChannel(deployment: Deployment, node: ChannelNode): Promis
   const linksOf = (source: Component): ChannelLink[] =>
     deployment.linksOf(source).map((link) => (link === old.link ? successor.link : link));
   await Promise.all(withRole(deployment.usersOf(node.name), 'source').map((source) => relink(source, linksOf(source))));
-  const store = namesake(deployment.components, 'channel', node.name);
+  const store = findNamed(deployment.components, 'channel', node.name);
   if (store) await end(deployment, [store]);
   // A store that was refusing puts still holds them, until its thread ends.
   if (store && old.puts.units > 0) await deployment.endIdleThreads();
@@ -41,7 +49,7 @@ async function replaceChannel(deployment: Deployment, node: ChannelNode): Promis
 /** A component that still has its type and channels goes on counting where it was. */
 function componentsFor(next: Topology, running: readonly Component[], edit: Edit): Component[] {
   return placementsOf(next).map((placement) => {
-    const old = namesake(running, placement.role, placement.node.name);
+    const old = findNamed(running, placement.role, placement.node.name);
     if (old && !edit.ends(old)) return old;
     const isAlike =
       old?.node.spec.type === placement.node.spec.type && isDeepStrictEqual(channelsOf(old), channelsOf(placement));
@@ -79,7 +87,7 @@ const PHASES: Readonly<Record<Phase, (run: Run) => Promise<Phase | undefined>>> 
   },
 
   async stopSinks(run) {
-    await run.deployment.drain(leaving(run), after(DRAIN_MS));
+    await run.deployment.drain(leaving(run), deadlineIn(DRAIN_MS));
     await end(run.deployment, ending(run, 'sink'));
     return 'replaceChannels';
   },
@@ -90,7 +98,7 @@ const PHASES: Readonly<Record<Phase, (run: Run) => Promise<Phase | undefined>>> 
     for (const node of edit.changedChannels) await replaceChannel(deployment, node);
     await end(deployment, ending(run, 'channel'));
     const givenUp = [...waitingSources].filter((source) => !mayGoOnWaiting(source, target, components));
-    await deployment.close(givenUp, after(STEP_MS));
+    await deployment.close(givenUp, deadlineIn(STEP_MS));
     for (const channel of leaving(run)) {
       removed.set(channel.link.node.name, channel);
       channels.delete(channel.link.node.name);
@@ -121,7 +129,7 @@ const PHASES: Readonly<Record<Phase, (run: Run) => Promise<Phase | undefined>>> 
 
   async tidyUp({ deployment, removed }) {
     // Disposing drops events that can be read again. A source that still waited for them would think them delivered.
-    await Promise.all([...deployment.waitingSources].map((source) => waitOnlyForHeir(deployment, source)));
+    await Promise.all([...deployment.waitingSources].map((source) => waitOnlyForSuccessor(deployment, source)));
     for (const channel of removed.values()) await deployment.dispose(channel);
     deployment.storeRecords.reportStranded(deployment.topology.channels);
     collectGarbageSoon();

@@ -7,7 +7,7 @@ import type { Spec } from '../../config/spec.ts';
 import type { SinkNode, SourceNode, Topology } from '../../config/topology.ts';
 import { UserError } from '../../errors.ts';
 import type { LogTarget } from '../../observe/log.ts';
-import { CLAIMED, holdersIn } from '../shared/dead-letter-directory.ts';
+import { CLAIMED, letterFoldersIn } from '../shared/dead-letter-directory.ts';
 import { agentLetterDirectory, letterSecretsOf } from '../shared/dead-letter-format.ts';
 import { Agent } from './agent.ts';
 import type { Component } from './component.ts';
@@ -134,7 +134,7 @@ export async function replayInto(
   target: string,
   options: ReplayOptions,
 ): Promise<ReplayResult> {
-  const own = holdersIn(agentLetterDirectory(agent.topology)).flatMap(({ files }) => files);
+  const own = letterFoldersIn(agentLetterDirectory(agent.topology)).flatMap(({ files }) => files);
   const stranger = paths.find((path) => !own.includes(path));
   if (stranger) throw new UserError(`${stranger} is not among the agent's dead letters.`);
   const withSources = (topology: Topology, added: readonly SourceNode[]): Topology => ({

@@ -7,11 +7,11 @@ import { ChannelLedger } from '../../observe/channel-ledger.ts';
 import type { ChannelSample, ComponentSample, Sample, ThreadSample } from '../../observe/sample.ts';
 import type { Agent } from './agent.ts';
 import { type Component, channelsOf, groupOf } from './component.ts';
-import { LetterCensus } from './letter-census.ts';
+import { DeadLetterTotals } from './dead-letter-totals.ts';
 import type { LiveChannel } from './live-channel.ts';
 import type { Thread } from './thread.ts';
 
-const placeOf = (spec: Spec): { isJava?: true } => (isHosted(spec) ? { isJava: true } : {});
+const javaFlagOf = (spec: Spec): { isJava?: true } => (isHosted(spec) ? { isJava: true } : {});
 
 const HISTORY_SAMPLES = 300;
 const BATCH_KEY = /batch.?size$/i;
@@ -45,12 +45,12 @@ function schedulerTimes(taskId: string): Pick<ThreadSample, 'cpuMs' | 'queuedMs'
 }
 
 /** Remembers what takes a moment to find out, and answers undefined until then. */
-function learning<Key extends object, T>(learn: (key: Key) => Promise<T>): (key: Key) => T | undefined {
+function cachedInBackground<Key extends object, T>(lookUp: (key: Key) => Promise<T>): (key: Key) => T | undefined {
   const known = new WeakMap<Key, T | undefined>();
   return (key) => {
     if (!known.has(key)) {
       known.set(key, undefined);
-      learn(key).then(
+      lookUp(key).then(
         (value) => known.set(key, value),
         () => {},
       );
@@ -64,11 +64,11 @@ export class Sampler {
   /** What `record` has kept, oldest first. */
   readonly history: Sample[] = [];
   isEditRejected = false;
-  readonly #letters = new LetterCensus();
+  readonly #letters = new DeadLetterTotals();
   readonly #startedAt = Date.now();
   readonly #ledgers = new Map<string, ChannelLedger>();
-  readonly #batchKeyOf = learning(batchKeyOf);
-  readonly #taskIdOf = learning((thread: Thread) => thread.calls.call('taskId'));
+  readonly #batchKeyOf = cachedInBackground(batchKeyOf);
+  readonly #taskIdOf = cachedInBackground((thread: Thread) => thread.calls.call('taskId'));
   #topology: Topology | undefined;
   #phase: Sample['phase'] | undefined;
   #epoch = 0;
@@ -124,8 +124,8 @@ export class Sampler {
       name: node.name,
       type: node.spec.type,
       channels: channelsOf(component),
-      interceptors: interceptors.map((spec) => ({ name: spec.name, type: spec.type, ...placeOf(spec) })),
-      ...placeOf(node.spec),
+      interceptors: interceptors.map((spec) => ({ name: spec.name, type: spec.type, ...javaFlagOf(spec) })),
+      ...javaFlagOf(node.spec),
       group: groupOf(component),
       optional: optionalOf(selector),
       selector: selector?.type,

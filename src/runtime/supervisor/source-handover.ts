@@ -9,7 +9,7 @@ import { messageOf } from '../../errors.ts';
 import type { ChannelLink } from '../shared/plan.ts';
 import { finishesBy } from '../shared/waiting.ts';
 import { unlimited } from './backlog-move.ts';
-import { type Component, channelsOf, namesake, sharePosition } from './component.ts';
+import { type Component, channelsOf, findNamed, sharePosition } from './component.ts';
 import type { Deployment } from './deployment.ts';
 
 /** How long sinks get to deliver what an ending source has put, or what a removed channel holds. */
@@ -17,7 +17,7 @@ export const DRAIN_MS = 600;
 /** How long a component gets to finish the work in hand, and again to close. Cutting a delivery short repeats it. */
 export const STEP_MS = 4000;
 
-export const after = (ms: number): number => monotonicMs() + ms;
+export const deadlineIn = (ms: number): number => monotonicMs() + ms;
 
 /** A thread that dies meanwhile is repaired like any other. */
 export async function relink({ thread, node }: Component, links: readonly ChannelLink[]): Promise<void> {
@@ -31,7 +31,7 @@ export async function stopSource(
   onSafe: (source: Component) => void,
 ): Promise<void> {
   const links = deployment.linksOf(source);
-  const stopped = deployment.stop([source], after(STEP_MS));
+  const stopped = deployment.stop([source], deadlineIn(STEP_MS));
   // What it has already read must get into its channels, even if they are full.
   void relink(
     source,
@@ -40,47 +40,48 @@ export async function stopSource(
   await stopped;
   // After a failure, it is closed at the position that was safe.
   const safe = Promise.resolve(source.thread?.calls.call('whenSafe', source.node.name)).catch(() => {});
-  const patienceMs = links.every(({ node }) => node.stored) ? STEP_MS : DRAIN_MS;
-  if (await finishesBy(safe, after(patienceMs))) return deployment.close([source], after(STEP_MS));
+  const waitMs = links.every(({ node }) => node.stored) ? STEP_MS : DRAIN_MS;
+  if (await finishesBy(safe, deadlineIn(waitMs))) return deployment.close([source], deadlineIn(STEP_MS));
   deployment.waitingSources.add(source);
   void safe.then(() => onSafe(source));
 }
 
 /** The source that will go on from this one's position. */
-function heirOf({ node }: Component, { sources }: Topology): SourceNode | undefined {
+function nextSourceOf({ node }: Component, { sources }: Topology): SourceNode | undefined {
   const same = sources.find(({ name, spec }) => name === node.name && spec.type === node.spec.type);
   return same ?? sources.find((source) => sharePosition(source, node));
 }
 
 /**
- * A source that is removed or renamed goes on waiting too, or the next source with its position would repeat events.
- * That needs its name and its channels. A broker's client holds on to what others need, so it waits only for an heir.
+ * Whether a stopped source may still wait for its events under the config `next`. One that is removed or renamed waits
+ * too, or the next source with its position would repeat events; its name must be free and its channels must stay.
+ * A broker's client keeps partitions or messages from other readers, so it waits only if it has a successor.
  */
 export function mayGoOnWaiting(source: Component, next: Topology, running: readonly Component[]): boolean {
   const node = source.node as SourceNode;
-  const successor = next.sources.find(({ name }) => name === node.name);
-  if (successor) return successor.spec.type === node.spec.type;
+  const sameName = next.sources.find(({ name }) => name === node.name);
+  if (sameName) return sameName.spec.type === node.spec.type;
   const isKept = (channel: string): boolean => next.channels.some(({ name }) => name === channel);
-  const isHeir = (other: SourceNode): boolean =>
-    sharePosition(other, node) && !namesake(running, 'source', other.name)?.thread;
-  if (node.isBrokerClient && !next.sources.some(isHeir)) return false;
+  const isSuccessor = (other: SourceNode): boolean =>
+    sharePosition(other, node) && !findNamed(running, 'source', other.name)?.thread;
+  if (node.isBrokerClient && !next.sources.some(isSuccessor)) return false;
   return node.position !== undefined && channelsOf(source).every(isKept);
 }
 
-/** Frees a waiting source from the channels that its heir lacks, and says what it still waits for. */
-export async function waitOnlyForHeir(deployment: Deployment, source: Component): Promise<void> {
+/** Frees a waiting source from the channels that its successor lacks, and says what it still waits for. */
+export async function waitOnlyForSuccessor(deployment: Deployment, source: Component): Promise<void> {
   const { name } = source.node;
   const { log, topology } = deployment;
-  const heir = heirOf(source, topology);
-  const answer = source.thread?.calls.call('keepWaitingFor', name, heir?.channels ?? channelsOf(source));
+  const successor = nextSourceOf(source, topology);
+  const answer = source.thread?.calls.call('keepWaitingFor', name, successor?.channels ?? channelsOf(source));
   try {
-    if (answer && !(await finishesBy(answer, after(STEP_MS)))) throw new Error('it does not answer');
+    if (answer && !(await finishesBy(answer, deadlineIn(STEP_MS)))) throw new Error('it does not answer');
     const channels = (await answer) ?? [];
-    const step = heir ? `${heir.name} restarts` : `${name} closes`;
+    const step = successor ? `${successor.name} restarts` : `${name} closes`;
     if (channels.length > 0)
       log.warn(`The source ${step} once the events that it put in ${channels.join(', ')} are delivered or stored.`);
   } catch (error) {
     log.warn(`The source ${name} restarts at its last safe position, and may repeat events: ${messageOf(error)}`);
-    await deployment.close([source], after(STEP_MS));
+    await deployment.close([source], deadlineIn(STEP_MS));
   }
 }

@@ -2,7 +2,7 @@ import { createReadStream } from 'node:fs';
 import { sum } from '../../../native-free/collections/lists.ts';
 import { sizeOf } from '../../../native-free/files/size-of.ts';
 import type { LetterSample } from '../../observe/sample.ts';
-import { holdersIn } from '../shared/dead-letter-directory.ts';
+import { letterFoldersIn } from '../shared/dead-letter-directory.ts';
 import { countLines } from '../shared/dead-letter-files.ts';
 import { agentLetterDirectory, isOfOtherConfig, type LetterOwner } from '../shared/dead-letter-format.ts';
 
@@ -20,7 +20,7 @@ async function tallyOf(path: string, known: Tally = NOTHING): Promise<Tally> {
 }
 
 /** Counts the dead letters that wait on the disk, also those of earlier runs. */
-export class LetterCensus {
+export class DeadLetterTotals {
   totals: readonly LetterSample[] = [];
   #tallies = new Map<string, Tally>();
   #counting: Promise<void> | undefined;
@@ -37,7 +37,7 @@ export class LetterCensus {
   async #count(owner: LetterOwner): Promise<void> {
     const tallies = new Map<string, Tally>();
     const totals: LetterSample[] = [];
-    for (const { name, files } of holdersIn(agentLetterDirectory(owner))) {
+    for (const { name, files } of letterFoldersIn(agentLetterDirectory(owner))) {
       const own = files.filter((path) => !isOfOtherConfig(path, owner));
       for (const path of own) tallies.set(path, await tallyOf(path, this.#tallies.get(path)));
       const total = (key: keyof Tally): number => sum(own, (path) => (tallies.get(path) as Tally)[key]);

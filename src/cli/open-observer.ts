@@ -1,8 +1,8 @@
-import { parseInteger } from '../../config/settings.ts';
-import { explaining } from '../../errors.ts';
-import type { LogWriter } from '../../observe/log-writer.ts';
-import type { Agent } from '../../runtime/supervisor/agent.ts';
-import { Observer } from '../../runtime/supervisor/observer.ts';
+import { parseInteger } from '../config/settings.ts';
+import { explaining } from '../errors.ts';
+import type { LogWriter } from '../observe/log-writer.ts';
+import type { Agent } from '../runtime/supervisor/agent.ts';
+import { Observer } from '../runtime/supervisor/observer.ts';
 
 const HTTP_TYPES = ['http', 'org.apache.flume.instrumentation.http.httpmetricsserver'];
 

@@ -1,16 +1,16 @@
 // What -Dflume.monitoring.type=http serves.
 import { once } from 'node:events';
 import { createServer, type IncomingMessage } from 'node:http';
-import { messageOf, UserError } from '../../errors.ts';
-import { wildcardAddress } from '../../net/ip-stack.ts';
-import { flumeMetrics } from '../../observe/flume-metrics.ts';
-import { healthProblems } from '../../observe/health.ts';
-import { isTooEarly, measure } from '../../observe/measures.ts';
-import type { Profile } from '../../observe/profile.ts';
-import { prometheusText } from '../../observe/prometheus.ts';
-import { lastSeconds, type Sample } from '../../observe/sample.ts';
-import { findingsOf } from '../../observe/verdict.ts';
-import type { Sampler } from '../../runtime/supervisor/sampler.ts';
+import { messageOf, UserError } from '../errors.ts';
+import { wildcardAddress } from '../net/ip-stack.ts';
+import { flumeMetrics } from '../observe/flume-metrics.ts';
+import { healthProblems } from '../observe/health.ts';
+import { isTooEarly, measure } from '../observe/measures.ts';
+import type { Profile } from '../observe/profile.ts';
+import { prometheusText } from '../observe/prometheus.ts';
+import { lastSeconds, type Sample } from '../observe/sample.ts';
+import { findingsOf } from '../observe/verdict.ts';
+import type { Sampler } from '../runtime/supervisor/sampler.ts';
 
 const WINDOW_SECONDS = 5;
 const LEAST_SECONDS = 2;
@@ -43,7 +43,7 @@ class Routes {
         type: 'text/plain',
         body: 'There are /, /metrics, /metrics/prometheus, /health and /profile.\n',
       };
-    const { pageOf } = await import('../../observe/views/page.ts');
+    const { pageOf } = await import('../observe/views/page.ts');
     return { type: 'text/html;charset=utf-8', body: pageOf([await this.#profile()], { isLive: true }) };
   }
 
@@ -67,7 +67,7 @@ class Routes {
   }
 
   async #profile(): Promise<Profile> {
-    const { profileOf } = await import('../../observe/profile.ts');
+    const { profileOf } = await import('../observe/profile.ts');
     const sample = this.sampler.take(true);
     // An error may quote an event, and this port is open to others.
     const now = { ...sample, components: sample.components.map((each) => ({ ...each, lastError: undefined })) };
