@@ -5,8 +5,8 @@
 import { once } from 'node:events';
 import { statSync } from 'node:fs';
 import { connect } from 'node:net';
-import { sum } from '../native-free/collections/lists.ts';
-import { runsOf } from '../src/formats/otlp/request-layout.ts';
+import { TAG } from '../src/formats/otlp/schema.ts';
+import { WireReader } from '../src/formats/otlp/wire.ts';
 import { freePort, LOOPBACK } from '../src/workloads/loopback.ts';
 import { otlpSender } from '../src/workloads/otlp.ts';
 import { awaitOutput } from '../src/workloads/output.ts';
@@ -39,11 +39,19 @@ async function inward(input: string): Promise<Race> {
   };
 }
 
+/** How many fields lie at the end of this path of tags. */
+function countAt([tag, ...rest]: readonly number[], reader: WireReader): number {
+  let count = 0;
+  for (let start = reader.next(tag); start >= 0; start = reader.next(tag))
+    count += rest.length === 0 ? 1 : countAt(rest, new WireReader(reader.bytes, start, reader.at));
+  return count;
+}
+
 const outward = (input: string): Promise<Race> =>
   deliveryRace(input, {
     sink: { type: 'otlp' },
     output: ['name opentelemetry'],
-    recordsIn: (chunks) => sum(runsOf(Buffer.concat(chunks)), ({ spans }) => spans.length / 2),
+    recordsIn: (chunks) => countAt([TAG.resourceLogs, TAG.member, TAG.member], new WireReader(Buffer.concat(chunks))),
   });
 
 await printRaces('OTLP', { in: inward, out: outward });

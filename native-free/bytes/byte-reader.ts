@@ -12,6 +12,9 @@ export class CutShortError extends RangeError {
   }
 }
 
+export const longVarintError = (): Error =>
+  new RangeError(`the data has a number of more than ${MAX_VARINT_BYTES} bytes`);
+
 /** Reads a range of bytes from the front, and never past its end. */
 export class ByteReader {
   bytes: Buffer;
@@ -89,7 +92,7 @@ export class ByteReader {
       value += (byte & 0x7f) * scale;
       if (byte < 0x80) return value;
     }
-    throw new RangeError(`the data has a number of more than ${MAX_VARINT_BYTES} bytes`);
+    throw longVarintError();
   }
 
   /** A signed varint, such as Avro's long; exact up to 2^52. */

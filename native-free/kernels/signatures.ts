@@ -46,6 +46,21 @@ export interface Kernels {
   writeStringMembers(data: Address, keys: Address, spans: Address, count: number, out: Address): Address;
   escapeJson(start: Address, end: Address, out: Address): Address;
 
+  startArena(start: Address, end: Address): void;
+  allocate(bytes: number): Address;
+  newAnswer(word: number, bytes: number): Address;
+  startOutput(expectedBytes: number): void;
+  outputStart(): Address;
+  outputBytes(): number;
+
+  scanOtlpGroup(start: Address, end: Address): Address;
+  startOtlpDecoding(count: number, attributeLimit: number, nowMs: number): Address;
+  fillOtlpColumn(column: number, row: number, count: number, start: Address, bytes: number): void;
+  readOtlpRecords(start: Address, end: Address): void;
+  finishOtlpColumns(count: number): Address;
+  startOtlpEncoding(headers: Address, data: Address, offsets: Address, binary: Address, nowMs: number): void;
+  writeOtlpRecords(from: number, to: number, times: Address, timeStep: number): void;
+
   startSyslogHeaders(): Address;
   readSyslogHeader(start: Address, end: Address): number;
   startSyslogMessages(columns: Address, bodies: Address, keep: number, isStrict: boolean, nilMs: number): void;
@@ -78,4 +93,16 @@ export interface JsonCallbacks {
   childForEscapedName(holderRow: number, start: Address, end: Address): number;
 }
 
-export type Callbacks = HeaderCallbacks & MessageCallbacks & JsonCallbacks;
+export interface ArenaCallbacks {
+  outOfRoom(): never;
+  /** Returns what `answerWith` does. The same question about the same bytes must get the same answer throughout a job. */
+  answer(question: number, detail: number, start: Address, end: Address): Address;
+}
+
+export interface OtlpCallbacks {
+  refuseProtobuf(reason: number, at: Address): never;
+  /** For an attribute that got no column. */
+  spillAttribute(row: number, key: Address, keyEnd: Address, text: Address, textEnd: Address): void;
+}
+
+export type Callbacks = ArenaCallbacks & OtlpCallbacks & HeaderCallbacks & MessageCallbacks & JsonCallbacks;

@@ -64,6 +64,10 @@ export class Workspace {
     compiled ??= new WebAssembly.Module(readFileSync(new URL('./kernels.wasm', import.meta.url)));
     const current = (): Callbacks => this.callbacks as Callbacks;
     const callbacks: Callbacks = {
+      outOfRoom: () => current().outOfRoom(),
+      answer: (...values) => current().answer(...values),
+      refuseProtobuf: (...values) => current().refuseProtobuf(...values),
+      spillAttribute: (...values) => current().spillAttribute(...values),
       minuteMs: (...values) => current().minuteMs(...values),
       doubtfulLengths: (...values) => current().doubtfulLengths(...values),
       readUnusualHeader: (...values) => current().readUnusualHeader(...values),

@@ -6,3 +6,7 @@ export declare function codeOfHost(start: usize, end: usize, isPlain: bool): i32
 export declare function flagMessage(row: usize, isValid: bool, piece: i32): void;
 export declare function takeRows(count: usize, largestPriority: i32, largestVersion: i32): void;
 export declare function childForEscapedName(place: usize, start: usize, end: usize): usize;
+export declare function outOfRoom(): void;
+export declare function answer(question: i32, detail: i32, start: usize, end: usize): usize;
+export declare function refuseProtobuf(reason: i32, at: usize): void;
+export declare function spillAttribute(row: usize, key: usize, keyEnd: usize, text: usize, textEnd: usize): void;

@@ -1,4 +1,5 @@
 // The kernels, in AssemblyScript. tools/compile-kernels.ts makes one WebAssembly module of them.
+export { allocate, outputBytes, outputStart, startOutput } from './arena';
 export * from './checksums';
 export * from './columns';
 export * from './compress';
@@ -8,6 +9,10 @@ export * from './framing';
 export * from './json';
 export { escapeJson, writeStringMembers } from './json-strings';
 export * from './lines';
+export { newAnswer, startArena } from './notes';
+export { fillOtlpColumn, finishOtlpColumns } from './otlp-columns';
+export * from './otlp-decode';
+export * from './otlp-encode';
 export * from './search';
 export { readSyslogHeader, startSyslogHeaders } from './syslog-header';
 export * from './syslog-messages';

@@ -29,8 +29,22 @@ export const RESOURCE_PREFIX = 'otel.resource.';
 const ESCAPE_PREFIX = 'otel.attribute.';
 const OWN_NAMES = new Set<string>(Object.values(HEADER));
 
-/** The body type of a record that has no body, as opposed to an empty value. */
-export const NO_BODY = 'none';
+/** In the order of the kernels' columns. */
+export const PART_HEADERS: readonly string[] = [
+  HEADER.time,
+  HEADER.timeNanos,
+  HEADER.observed,
+  HEADER.observedNanos,
+  HEADER.severityNumber,
+  HEADER.flags,
+  HEADER.dropped,
+  HEADER.traceId,
+  HEADER.spanId,
+  HEADER.severityText,
+  HEADER.eventName,
+  HEADER.bodyType,
+  HEADER.types,
+];
 
 const isOwn = (name: string): boolean => OWN_NAMES.has(name) || name.startsWith(RESOURCE_PREFIX);
 

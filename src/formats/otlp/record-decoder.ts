@@ -1,306 +1,159 @@
-// An export request in protobuf into a batch, without an object for each record. headers.ts has the mapping.
-import { ByteWriter, NO_BYTES, viewOf } from '../../../native-free/bytes/index.ts';
+// An export request in protobuf into a batch. A kernel reads the records, and asks here about names and unusual values.
+import { ByteWriter, CutShortError, longVarintError } from '../../../native-free/bytes/index.ts';
 import { sum } from '../../../native-free/collections/lists.ts';
-import { copyRange, OVERSHOOT_BYTES } from '../../../native-free/kernels/copy-range.ts';
-import { type Batch, BatchBuilder, TextColumnBuilder } from '../../event/index.ts';
+import { answerWith, copyToArena, inArena, OutOfRoomError, outOfRoom } from '../../../native-free/kernels/arena.ts';
+import { NONE } from '../../../native-free/kernels/assembly/constants.ts';
+import * as C from '../../../native-free/kernels/assembly/otlp-constants.ts';
+import type { Address } from '../../../native-free/kernels/signatures.ts';
+import type { Workspace } from '../../../native-free/kernels/workspace.ts';
+import { Batch, type Column, MAX_COLUMNS, NumberColumn, TextColumn } from '../../event/index.ts';
 import { LimitError, MAX_HEADERS } from '../event-collector.ts';
-import { HEADER, headerOfAttribute, NO_BODY } from './headers.ts';
+import { headerOfAttribute, PART_HEADERS } from './headers.ts';
 import { decodeMessage } from './messages.ts';
-import { SplitTime } from './nanoseconds.ts';
 import type { HeaderMap } from './origins.ts';
-import { Ids, LastRange, Numbers } from './record-columns.ts';
-import { runsOf, sharedBy } from './request-layout.ts';
-import { ANY_VALUE, TAG } from './schema.ts';
-import { type AnyValue, textOfValue, type ValueType } from './values.ts';
-import { WireReader } from './wire.ts';
+import { Overflow, type Pair } from './overflow.ts';
+import { type Run, runsOf, sharedBy } from './request-layout.ts';
+import { ANY_VALUE } from './schema.ts';
+import { type AnyValue, TYPE_NAMES, textOfValue } from './values.ts';
+import { noFieldAt } from './wire.ts';
 
-/** Headers that get no column are stored with each event, so a small request could fill the memory with them. */
-const MAX_OVERFLOW_BYTES = 64 << 20;
-const OVERFLOW_PAIR_BYTES = 8;
-const SHORT_TEXT = 24;
+/** The request, its bodies, and about as much again for columns. */
+const ROOM_PER_BYTE = 4;
 
-/** The attribute last seen in one position of a record. Neighbours mostly have the same keys and types. */
-class Seen {
-  key = '';
-  header = '';
-  type: ValueType = 'string';
-  column: TextColumnBuilder | undefined;
-  /** Of its value, in `column`. */
-  code = 0;
-  readonly keyBytes = new LastRange();
-  readonly allBytes = new LastRange();
+function refusal(reason: number, byte: number): Error {
+  if (reason === C.MANY_ATTRIBUTES) return new LimitError(`a record has more than ${MAX_HEADERS} attributes`);
+  if (reason === C.CUT_SHORT) return new CutShortError(byte + 1);
+  return reason === C.LONG_NUMBER ? longVarintError() : noFieldAt(byte);
+}
+
+/** One attempt at one request. */
+class Decoding {
+  /** The columns of attributes, and of resources and scopes that differ. */
+  readonly #columns = new Map<string, number>();
+  readonly #overflow = new Overflow();
+
+  constructor(private readonly space: Workspace) {}
+
+  /** The batch lies in `bodies` and `rest`, since interceptors may use the workspace. */
+  run(request: Buffer, nowMs: number, bodies: ByteWriter, rest: ByteWriter): Batch {
+    const { space } = this;
+    const { kernels } = space;
+    const base = copyToArena(space, request);
+    space.callbacks = {
+      outOfRoom,
+      answer: (question, type, start, end) => this.#answer(question, type, start, end),
+      refuseProtobuf(reason, at) {
+        throw refusal(reason, at - base);
+      },
+      spillAttribute: (row, key, keyEnd, text, textEnd) =>
+        this.#overflow.add(row, [headerOfAttribute(this.#textAt(key, keyEnd)), this.#textAt(text, textEnd)]),
+    };
+    const runs = runsOf(space, space.view(base, request.length));
+    const [resource, scope] = [sharedBy(runs, 'resource'), sharedBy(runs, 'scope')];
+    const count = sum(runs, (run) => run.count);
+    kernels.startOutput(request.length);
+    const first = kernels.startOtlpDecoding(count, MAX_HEADERS, nowMs);
+    this.#readRuns(runs, !resource, !scope);
+    const table = kernels.finishOtlpColumns(C.PARTS + this.#columns.size);
+    bodies.bytes(space.view(kernels.outputStart(), kernels.outputBytes()));
+    rest.bytes(space.bytes, first, kernels.allocate(0));
+    const memory = rest.buffer.buffer;
+    return new Batch(bodies.view(), new Uint32Array(memory, 0, count + 1), {
+      shared: new Map([...(resource ?? []), ...(scope ?? [])]),
+      columns: this.#columnsIn(memory, first, table, count),
+      overflow: this.#overflow.finish(count),
+    });
+  }
+
+  #textAt(start: Address, end: Address): string {
+    return this.space.bytes.toString('utf8', start, end);
+  }
+
+  #columnOf(name: string): number {
+    const columns = this.#columns;
+    if (!columns.has(name) && columns.size < MAX_COLUMNS) columns.set(name, C.PARTS + columns.size);
+    return columns.get(name) ?? NONE;
+  }
+
+  #readRuns(runs: readonly Run[], hasOwnResources: boolean, hasOwnScopes: boolean): void {
+    // A resource is set once for all its runs, since it may be large and they may be many.
+    const counts = new Map<HeaderMap, number>();
+    if (hasOwnResources)
+      for (const { resource, count } of runs) counts.set(resource, (counts.get(resource) ?? 0) + count);
+    let ofResource: Pair[] = [];
+    let row = 0;
+    for (const { resource, scope, start, end, count } of runs) {
+      if (counts.has(resource)) ofResource = this.#setAll(resource, row, counts.get(resource) as number);
+      counts.delete(resource);
+      this.#overflow.startRun(
+        row,
+        count,
+        hasOwnScopes ? [...ofResource, ...this.#setAll(scope, row, count)] : ofResource,
+      );
+      this.space.kernels.readOtlpRecords(start, end);
+      row += count;
+    }
+  }
+
+  /** Returns the headers that got no column. */
+  #setAll(headers: HeaderMap, row: number, count: number): Pair[] {
+    const { space } = this;
+    const spilled: Pair[] = [];
+    for (const [name, text] of headers) {
+      const column = this.#columnOf(name);
+      if (column === NONE) spilled.push([name, text]);
+      else space.kernels.fillOtlpColumn(column, row, count, answerWith(space, 0, text), Buffer.byteLength(text));
+    }
+    return spilled;
+  }
+
+  #answer(question: number, givenType: number, start: Address, end: Address): Address {
+    const { space } = this;
+    if (question === C.TYPE_NAME) return answerWith(space, 0, TYPE_NAMES[givenType]);
+    if (question === C.ATTRIBUTE_KEY) {
+      const key = this.#textAt(start, end);
+      return answerWith(space, this.#columnOf(headerOfAttribute(key)), JSON.stringify([key, TYPE_NAMES[givenType]]));
+    }
+    const [type, text] = textOfValue(decodeMessage<AnyValue>(ANY_VALUE, space.view(start, end - start)));
+    const isRaw = question === C.BODY_VALUE && type === 'bytes';
+    return answerWith(space, TYPE_NAMES.indexOf(type), isRaw ? Buffer.from(text, 'base64') : text);
+  }
+
+  /** `memory` is a copy of the arena from `first` on. */
+  #columnsIn(memory: ArrayBufferLike, first: Address, table: Address, count: number): Map<string, Column> {
+    const words = this.space.allWords;
+    const columns = new Map<string, Column>();
+    const add = (column: number, name: string): void => {
+      const at = (table >> 2) + column * C.COLUMN_WORDS;
+      if (words[at + C.VALUES] === 0) return;
+      const values = words[at + C.VALUES] - first;
+      if (column <= C.DROPPED) columns.set(name, new NumberColumn(new Float64Array(memory, values, count)));
+      else {
+        const offsets = new Uint32Array(memory, words[at + C.ENTRY_OFFSETS] - first, words[at + C.ENTRIES] + 1);
+        const data = Buffer.from(memory, words[at + C.ENTRY_DATA] - first, words[at + C.ENTRY_BYTES]);
+        columns.set(name, new TextColumn(new Uint32Array(memory, values, count), offsets, data));
+      }
+    };
+    this.#columns.forEach(add);
+    for (let part = 0; part < C.PARTS; part++) add(part, PART_HEADERS[part]);
+    return columns;
+  }
 }
 
 export class RecordDecoder {
-  readonly #builder = new BatchBuilder();
-  readonly #parts = {
-    time: new Numbers(),
-    timeNanos: new Numbers(),
-    observed: new Numbers(),
-    observedNanos: new Numbers(),
-    severityNumber: new Numbers(),
-    flags: new Numbers(),
-    dropped: new Numbers(),
-    traceId: new Ids(),
-    spanId: new Ids(),
-  };
-  readonly #texts = {
-    severityText: new TextColumnBuilder(),
-    eventName: new TextColumnBuilder(),
-    bodyType: new TextColumnBuilder(),
-    types: new TextColumnBuilder(),
-  };
-  readonly #record = new WireReader();
-  readonly #inner = new WireReader();
-  readonly #time = new SplitTime();
-  readonly #observed = new SplitTime();
-  readonly #lastSeverity = new LastRange();
-  readonly #scratch = new ByteWriter();
-  #severityCode = 0;
-  #source = NO_BYTES;
-  #view = viewOf(NO_BYTES);
-  #bodies = NO_BYTES;
-  #bodiesView = this.#view;
-  #seen: Seen[] = [];
-  /** The entry of `types` for the first `#typedCount` of `#seen`; that is -1 when one of them has changed. */
-  #typesCode = 0;
-  #typedCount = -1;
-  #overflowBytes = 0;
+  readonly #bodies = new ByteWriter();
+  readonly #rest = new ByteWriter();
 
   /** Throws a `RangeError` for what is not OTLP or is past a limit. The batch is valid until the next call. */
   decode(request: Buffer, nowMs: number): Batch {
-    const runs = runsOf(request);
-    const [resource, scope] = [sharedBy(runs, 'resource'), sharedBy(runs, 'scope')];
-    this.#start(
-      request,
-      sum(runs, ({ spans }) => spans.length / 2),
-    );
-    for (const run of runs) {
-      const { spans } = run;
-      for (let at = 0; at < spans.length; at += 2) {
-        if (!resource) this.#setAll(run.resource);
-        if (!scope) this.#setAll(run.scope);
-        this.#readRecord(spans[at], spans[at + 1], nowMs);
-      }
-    }
-    return this.#finish(new Map([...(resource ?? []), ...(scope ?? [])]));
-  }
-
-  #start(request: Buffer, count: number): void {
-    // A request that failed has left events behind.
-    this.#builder.finish();
-    for (const part of Object.values(this.#parts)) part.start(count);
-    for (const column of Object.values(this.#texts)) column.reset();
-    this.#lastSeverity.forget();
-    this.#builder.bodies.reserve(request.length + OVERSHOOT_BYTES);
-    this.#source = request;
-    this.#view = viewOf(request);
-    this.#seen = [];
-    this.#typedCount = -1;
-    this.#overflowBytes = 0;
-  }
-
-  #finish(shared: HeaderMap): Batch {
-    const batch = this.#builder.finish();
-    const columns = new Map(batch.headers.columns);
-    for (const [part, builder] of Object.entries(this.#parts)) {
-      const column = builder.finish();
-      if (column) columns.set(HEADER[part as keyof typeof HEADER], column);
-    }
-    for (const [part, builder] of Object.entries(this.#texts)) {
-      if (builder.has(0)) columns.set(HEADER[part as keyof typeof HEADER], builder.finish(batch.count));
-    }
-    return batch.withHeaders({ shared, columns, overflow: batch.headers.overflow });
-  }
-
-  #setAll(headers: HeaderMap): void {
-    for (const [name, value] of headers) {
-      const column = this.#builder.column(name);
-      if (column) column.set(this.#builder.count, value);
-      else this.#setInOverflow(name, value);
-    }
-  }
-
-  #setInOverflow(name: string, value: string): void {
-    this.#overflowBytes += name.length + value.length + OVERFLOW_PAIR_BYTES;
-    if (this.#overflowBytes > MAX_OVERFLOW_BYTES)
-      throw new LimitError(`the headers of the request's events exceed ${MAX_OVERFLOW_BYTES} bytes`);
-    this.#builder.setHeader(name, value);
-  }
-
-  #readRecord(start: number, end: number, nowMs: number): void {
-    const reader = this.#record;
-    const parts = this.#parts;
-    const texts = this.#texts;
-    const index = this.#builder.count;
-    let attributes = 0;
-    let bodyStart = -1;
-    let bodyEnd = -1;
-    this.#time.clear();
-    this.#observed.clear();
-    reader.reset(this.#source, start, end);
-    while (reader.at < end) {
-      const tag = reader.varint();
-      if (tag === TAG.attribute) this.#readAttribute(reader.delimited(), reader.at, attributes++);
-      else if (tag === TAG.body) {
-        bodyStart = reader.delimited();
-        bodyEnd = reader.at;
-      } else if (tag === TAG.time) this.#time.read(this.#view, reader.skip(8));
-      else if (tag === TAG.observedTime) this.#observed.read(this.#view, reader.skip(8));
-      else if (tag === TAG.severityNumber) parts.severityNumber.setCount(index, reader.varint());
-      else if (tag === TAG.severityText) this.#readSeverity(reader.delimited(), reader.at);
-      else if (tag === TAG.traceId) parts.traceId.set(index, this.#view, reader.delimited(), reader.at);
-      else if (tag === TAG.spanId) parts.spanId.set(index, this.#view, reader.delimited(), reader.at);
-      else if (tag === TAG.flags) parts.flags.setCount(index, this.#view.getUint32(reader.skip(4), true));
-      else if (tag === TAG.dropped) parts.dropped.setCount(index, reader.varint());
-      else if (tag === TAG.eventName) this.#readEventName(reader.delimited(), reader.at);
-      else reader.skipValue(tag);
-    }
-    this.#setTimes(index, nowMs);
-    if (attributes > 0) this.#setTypes(attributes);
-    if (bodyStart < 0) texts.bodyType.set(index, NO_BODY);
-    else this.#readBody(bodyStart, bodyEnd);
-    this.#builder.endEvent();
-  }
-
-  /** Every event gets a `timestamp`, because sinks that sort by time need one. */
-  #setTimes(index: number, nowMs: number): void {
-    const parts = this.#parts;
-    const time = this.#time;
-    const observed = this.#observed;
-    parts.time.set(index, time.isKnown ? time.ms : observed.isKnown ? observed.ms : nowMs);
-    if (time.isKnown) parts.timeNanos.set(index, time.nanos);
-    if (!observed.isKnown) return;
-    parts.observed.set(index, observed.ms);
-    parts.observedNanos.setCount(index, observed.nanos);
-  }
-
-  #readSeverity(start: number, end: number): void {
-    const column = this.#texts.severityText;
-    if (start === end) return;
-    if (this.#lastSeverity.repeats(this.#view, start, end)) column.setCode(this.#builder.count, this.#severityCode);
-    else this.#severityCode = column.setBytes(this.#builder.count, this.#source, start, end);
-  }
-
-  #readEventName(start: number, end: number): void {
-    if (start < end) this.#texts.eventName.setBytes(this.#builder.count, this.#source, start, end);
-  }
-
-  /** Where the content starts, if this AnyValue holds one delimited field with `tag` and nothing else; otherwise -1. */
-  #contentOf(tag: number, start: number, end: number): number {
-    if (start === end || this.#source[start] !== tag) return -1;
-    const reader = this.#inner;
-    reader.reset(this.#source, start + 1, end);
-    const content = reader.delimited();
-    return reader.at === end ? content : -1;
-  }
-
-  #readBody(start: number, end: number): void {
-    const { bodies, count } = this.#builder;
-    const content = this.#contentOf(TAG.string, start, end);
-    if (content < 0) {
-      const [type, text] = textOfValue(decodeMessage<AnyValue>(ANY_VALUE, this.#source, start, end));
-      if (type === 'bytes') bodies.bytes(Buffer.from(text, 'base64'));
-      else bodies.text(text);
-      this.#texts.bodyType.set(count, type);
-      return;
-    }
-    if (bodies.reserve(end - content + OVERSHOOT_BYTES) !== this.#bodies) {
-      this.#bodies = bodies.buffer;
-      this.#bodiesView = viewOf(bodies.buffer);
-    }
-    copyRange(this.#view, this.#source.length, content, end, this.#bodiesView, bodies.length);
-    bodies.length += end - content;
-  }
-
-  #readAttribute(start: number, end: number, position: number): void {
-    const seen = this.#seen[position] ?? this.#addSeen();
-    if (seen.allBytes.repeats(this.#view, start, end) && seen.column)
-      seen.column.setCode(this.#builder.count, seen.code);
-    else this.#parseAttribute(start, end, seen);
-  }
-
-  #parseAttribute(start: number, end: number, seen: Seen): void {
-    const reader = this.#inner;
-    let keyStart = 0;
-    let keyEnd = 0;
-    let valueStart = 0;
-    let valueEnd = 0;
-    reader.reset(this.#source, start, end);
-    while (reader.at < end) {
-      const tag = reader.varint();
-      if (tag === TAG.key) {
-        keyStart = reader.delimited();
-        keyEnd = reader.at;
-      } else if (tag === TAG.value) {
-        valueStart = reader.delimited();
-        valueEnd = reader.at;
-      } else reader.skipValue(tag);
-    }
-    if (!seen.keyBytes.repeats(this.#view, keyStart, keyEnd)) this.#setKey(seen, keyStart, keyEnd);
-    const type = this.#readValue(seen, valueStart, valueEnd);
-    if (type === seen.type) return;
-    seen.type = type;
-    this.#typedCount = -1;
-  }
-
-  #readValue(seen: Seen, start: number, end: number): ValueType {
-    const { column } = seen;
-    const source = this.#source;
-    const content = this.#contentOf(TAG.string, start, end);
-    if (column && content >= 0) {
-      seen.code = column.setBytes(this.#builder.count, source, content, end);
-      return 'string';
-    }
-    if (start < end && source[start] === TAG.int) {
-      this.#inner.reset(source, start + 1, end);
-      const text = this.#inner.int64();
-      if (this.#inner.at === end) return this.#setValue(seen, 'int', text);
-    }
-    return this.#setValue(seen, ...textOfValue(decodeMessage<AnyValue>(ANY_VALUE, source, start, end)));
-  }
-
-  #setValue(seen: Seen, type: ValueType, text: string): ValueType {
-    if (seen.column) seen.code = this.#setText(seen.column, text);
-    else this.#setInOverflow(seen.header, text);
-    return type;
-  }
-
-  /** Returns the code, which `TextColumnBuilder.set` does not. */
-  #setText(column: TextColumnBuilder, text: string): number {
-    const scratch = this.#scratch;
-    scratch.reset();
-    // For the few digits of a number, a loop is cheaper than the call into the runtime.
-    const buffer = scratch.reserve(SHORT_TEXT);
-    let at = 0;
-    for (; at < text.length && at < SHORT_TEXT && text.charCodeAt(at) < 0x80; at++) buffer[at] = text.charCodeAt(at);
-    if (at === text.length) scratch.length = at;
-    else scratch.text(text);
-    return column.setBytes(this.#builder.count, scratch.buffer, 0, scratch.length);
-  }
-
-  #addSeen(): Seen {
-    if (this.#seen.length === MAX_HEADERS) throw new LimitError(`a record has more than ${MAX_HEADERS} attributes`);
-    const seen = new Seen();
-    this.#seen.push(seen);
-    return seen;
-  }
-
-  #setKey(seen: Seen, start: number, end: number): void {
-    seen.key = this.#source.toString('utf8', start, end);
-    seen.header = headerOfAttribute(seen.key);
-    seen.column = this.#builder.column(seen.header);
-    this.#typedCount = -1;
-  }
-
-  #setTypes(count: number): void {
-    const { types } = this.#texts;
-    if (count === this.#typedCount) types.setCode(this.#builder.count, this.#typesCode);
-    else
-      this.#typesCode = this.#setText(
-        types,
-        JSON.stringify(this.#seen.slice(0, count).map(({ key, type }) => [key, type])),
+    this.#bodies.reset();
+    this.#rest.reset();
+    try {
+      return inArena(ROOM_PER_BYTE * request.length, (space) =>
+        new Decoding(space).run(request, nowMs, this.#bodies, this.#rest),
       );
-    this.#typedCount = count;
+    } catch (error) {
+      throw error instanceof OutOfRoomError ? new LimitError(error.message) : error;
+    }
   }
 }

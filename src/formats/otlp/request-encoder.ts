@@ -1,10 +1,9 @@
 // Batches as one export request in protobuf. Neighbours with the same resource and scope are grouped, so order is kept.
 import { sum } from '../../../native-free/collections/lists.ts';
-import type { Batch } from '../../event/index.ts';
-import { HeaderReader } from './header-readers.ts';
+import { type Batch, type Column, NumberColumn } from '../../event/index.ts';
 import { HEADER, isOriginHeader } from './headers.ts';
 import { encodeResource, encodeScope, type HeaderMap } from './origins.ts';
-import { RecordWriter } from './record-writer.ts';
+import { encodeRecords } from './record-writer.ts';
 import { TAG } from './schema.ts';
 import { WireWriter } from './wire.ts';
 
@@ -16,6 +15,8 @@ const MAX_KEPT_ORIGINS = 256;
 interface Origin {
   readonly resource: Buffer;
   readonly scope: Buffer;
+  /** Whether its events came as records. */
+  readonly hasRecords: boolean;
 }
 
 /** A batch with an overflow column, as one for each event. */
@@ -80,11 +81,18 @@ export class RequestEncoder {
     for (const batch of batches.flatMap(withoutOverflow)) {
       const { shared, columns } = batch.headers;
       const names = [...new Set([...shared.keys(), ...columns.keys()])].filter(isOriginHeader);
-      const varying = names.filter((name) => columns.has(name)).map((name) => new HeaderReader(batch, name));
-      const records = new RecordWriter(batch, out, nowMs);
-      for (let index = 0; index < batch.count; index++) {
-        if (index === 0 || mayChangeAt(varying, index)) groups.enter(this.#originOf(batch, index, names));
-        records.write(index);
+      const starts = startsOfRuns(
+        batch.count,
+        names.flatMap((name) => columns.get(name) ?? []),
+      );
+      const runs = starts.map((from, at) => ({
+        from,
+        to: starts[at + 1] ?? batch.count,
+        origin: this.#originOf(batch, from, names),
+      }));
+      for (const [at, records] of encodeRecords(batch, runs, nowMs).entries()) {
+        groups.enter(runs[at].origin);
+        out.bytes(records);
       }
     }
     groups.close();
@@ -101,8 +109,9 @@ export class RequestEncoder {
     let origin = this.#origins.get(key);
     if (!origin) {
       const headers = new Map(pairs);
-      const defaults = headers.has(HEADER.resource) ? this.resource : this.#eventResource;
-      origin = { resource: encodeResource(headers, defaults), scope: encodeScope(headers) };
+      const hasRecords = headers.has(HEADER.resource);
+      const defaults = hasRecords ? this.resource : this.#eventResource;
+      origin = { resource: encodeResource(headers, defaults), scope: encodeScope(headers), hasRecords };
       if (this.#origins.size === MAX_KEPT_ORIGINS) this.#origins.clear();
       this.#origins.set(key, origin);
     }
@@ -110,7 +119,12 @@ export class RequestEncoder {
   }
 }
 
-function mayChangeAt(headers: readonly HeaderReader[], index: number): boolean {
-  for (let at = 0; at < headers.length; at++) if (headers[at].mayChangeAt(index)) return true;
-  return false;
+/** The first event, and each for which one of the columns may have another value than for the one before it. */
+function startsOfRuns(count: number, columns: readonly Column[]): number[] {
+  const starts = new Set(count > 0 ? [0] : []);
+  for (const column of columns) {
+    const values = column instanceof NumberColumn ? column.values : column.codes;
+    for (let index = 1; index < count; index++) if (!Object.is(values[index], values[index - 1])) starts.add(index);
+  }
+  return [...starts].sort((a, b) => a - b);
 }

@@ -1,5 +1,6 @@
 // Finds the runs of records in a request, and the headers that each run gets from its resource and scope.
-import { NO_BYTES } from '../../../native-free/bytes/index.ts';
+import type { Address } from '../../../native-free/kernels/signatures.ts';
+import type { Workspace } from '../../../native-free/kernels/workspace.ts';
 import { LimitError } from '../event-collector.ts';
 import { type HeaderMap, resourceHeaders, scopeHeaders } from './origins.ts';
 import { TAG } from './schema.ts';
@@ -11,45 +12,42 @@ export const MAX_RECORDS = 250_000;
 export interface Run {
   readonly resource: HeaderMap;
   readonly scope: HeaderMap;
-  /** The start and the end of each record. */
-  readonly spans: readonly number[];
-}
-
-/** A ResourceLogs or a ScopeLogs. Its fields may come in any order. */
-function readGroup(bytes: Buffer, start: number, end: number): { origin: Buffer; schemaUrl: string; spans: number[] } {
-  const reader = new WireReader(bytes, start, end);
-  const group = { origin: NO_BYTES, schemaUrl: '', spans: [] as number[] };
-  while (reader.at < end) {
-    const tag = reader.varint();
-    if (tag === TAG.member) {
-      if (group.spans.push(reader.delimited(), reader.at) > 2 * MAX_RECORDS) throw tooMany();
-    } else if (tag === TAG.origin) group.origin = reader.take(reader.varint());
-    else if (tag === TAG.schemaUrl) group.schemaUrl = reader.text(reader.varint());
-    else reader.skipValue(tag);
-  }
-  return group;
+  readonly start: Address;
+  readonly end: Address;
+  readonly count: number;
 }
 
 const tooMany = (): Error => new LimitError(`the request has more than ${MAX_RECORDS} records`);
 
-export function runsOf(request: Buffer): Run[] {
+/** A ResourceLogs or a ScopeLogs, if it has members. Its fields may come in any order. */
+function groupAt(space: Workspace, start: Address, end: Address) {
+  const { allWords: words, bytes } = space;
+  const at = space.kernels.scanOtlpGroup(start, end) >> 2;
+  if (words[at] === 0) return undefined;
+  if (words[at] > MAX_RECORDS) throw tooMany();
+  const schemaUrl = bytes.toString('utf8', words[at + 3], words[at + 4]);
+  return { count: words[at], origin: bytes.subarray(words[at + 1], words[at + 2]), schemaUrl };
+}
+
+/** `request` lies in the workspace. */
+export function runsOf(space: Workspace, request: Buffer): Run[] {
+  const base = request.byteOffset;
   const runs: Run[] = [];
+  const resources = new WireReader(request);
   let records = 0;
-  for (const reader = new WireReader(request); reader.at < reader.end; ) {
-    const tag = reader.varint();
-    if (tag !== TAG.resourceLogs) {
-      reader.skipValue(tag);
-      continue;
-    }
-    const outer = readGroup(request, reader.delimited(), reader.at);
+  for (let at = resources.next(TAG.resourceLogs); at >= 0; at = resources.next(TAG.resourceLogs)) {
+    const outer = groupAt(space, base + at, base + resources.at);
+    if (!outer) continue;
+    const scopes = new WireReader(request, at, resources.at);
     let resource: HeaderMap | undefined;
-    for (let at = 0; at < outer.spans.length; at += 2) {
-      const { origin, schemaUrl, spans } = readGroup(request, outer.spans[at], outer.spans[at + 1]);
-      if (spans.length === 0) continue;
-      records += spans.length / 2;
+    for (let from = scopes.next(TAG.member); from >= 0; from = scopes.next(TAG.member)) {
+      const [start, end] = [base + from, base + scopes.at];
+      const inner = groupAt(space, start, end);
+      if (!inner) continue;
+      records += inner.count;
       if (records > MAX_RECORDS) throw tooMany();
       resource ??= resourceHeaders(outer.origin, outer.schemaUrl);
-      runs.push({ resource, scope: scopeHeaders(origin, schemaUrl), spans });
+      runs.push({ resource, scope: scopeHeaders(inner.origin, inner.schemaUrl), start, end, count: inner.count });
     }
   }
   return runs;

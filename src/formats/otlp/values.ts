@@ -6,6 +6,19 @@ import { MalformedError, type WireWriter } from './wire.ts';
 /** `json` is an array or a map as plain JSON. `any` is OTLP's own JSON, for those that hold bytes, NaN or infinity. */
 export type ValueType = 'string' | 'int' | 'double' | 'bool' | 'bytes' | 'json' | 'any' | 'empty';
 
+/** By the numbers that the kernels give them. The last is for a record without a body, as opposed to an empty one. */
+export const TYPE_NAMES: readonly string[] = [
+  'string',
+  'int',
+  'double',
+  'bool',
+  'bytes',
+  'json',
+  'any',
+  'empty',
+  'none',
+];
+
 export interface AnyValue {
   readonly stringValue?: string;
   readonly boolValue?: boolean;
@@ -126,16 +139,16 @@ function writeTyped(out: WireWriter, type: string, text: string): boolean {
   return true;
 }
 
-/** Writes an AnyValue under `tag`. Text that is no longer of its type, as after an interceptor, becomes a string. */
-export function writeValue(out: WireWriter, tag: number, type: string, text: string): void {
-  const start = out.open(tag);
+/** Writes the fields of an AnyValue. Text that is no longer of its type, as after an interceptor, becomes a string. */
+export function writeValue(out: WireWriter, type: string, text: string): void {
   if (!writeTyped(out, type, text)) out.string(TAG.string, text);
-  out.close(start);
 }
 
 export function writeAttribute(out: WireWriter, tag: number, key: string, type: string, text: string): void {
   const start = out.open(tag);
   out.string(TAG.key, key);
-  writeValue(out, TAG.value, type, text);
+  const value = out.open(TAG.value);
+  writeValue(out, type, text);
+  out.close(value);
   out.close(start);
 }

@@ -1,4 +1,4 @@
-// Protobuf's wire format. Records are read and written by hand, because a library would make objects for each.
+// Protobuf's wire format. The kernels read and write records themselves, and leave the rest to this.
 import {
   ByteReader,
   ByteWriter,
@@ -7,7 +7,6 @@ import {
   viewOf,
   writeVarint,
 } from '../../../native-free/bytes/index.ts';
-import { copyRange, OVERSHOOT_BYTES } from '../../../native-free/kernels/copy-range.ts';
 
 export const VARINT = 0;
 export const FIXED_64 = 1;
@@ -18,6 +17,8 @@ export const tagOf = (field: number, wireType: number): number => (field << 3) |
 
 /** The input is not OTLP, or is nested too deeply. */
 export class MalformedError extends RangeError {}
+
+export const noFieldAt = (byte: number): Error => new MalformedError(`byte ${byte} does not start a protobuf field`);
 
 export class WireReader extends ByteReader {
   /** Steps over a length and its bytes, and returns where those start. They end at `at`. */
@@ -32,7 +33,17 @@ export class WireReader extends ByteReader {
     else if (wireType === VARINT) this.varint();
     else if (wireType === FIXED_64) this.skip(8);
     else if (wireType === FIXED_32) this.skip(4);
-    else throw new MalformedError(`byte ${this.at - 1} does not start a protobuf field`);
+    else throw noFieldAt(this.at - 1);
+  }
+
+  /** Steps over the next delimited field with this tag, and returns where its bytes start; -1 if there is no more. */
+  next(wanted: number): number {
+    while (this.at < this.end) {
+      const tag = this.varint();
+      if (tag === wanted) return this.delimited();
+      this.skipValue(tag);
+    }
+    return -1;
   }
 
   /** A signed 64-bit number, in decimal. */
@@ -47,7 +58,7 @@ export class WireReader extends ByteReader {
 }
 
 /** For a length. */
-export function varintBytes(value: number): number {
+function varintBytes(value: number): number {
   return value < 1 << 7 ? 1 : value < 1 << 14 ? 2 : value < 1 << 21 ? 3 : value < 1 << 28 ? 4 : 5;
 }
 
@@ -117,25 +128,6 @@ export class WireWriter extends ByteWriter {
   blob(tag: number, value: Uint8Array): void {
     this.varint(tag, value.length);
     this.bytes(value);
-  }
-
-  /** Like `bytes`, and faster for many short ranges of one source. */
-  range(source: DataView, sourceBytes: number, start: number, end: number): void {
-    const target = this.room(end - start + OVERSHOOT_BYTES);
-    if (end - start > OVERSHOOT_BYTES) copyRange(source, sourceBytes, start, end, target, this.length);
-    else {
-      // `copyRange` is slow near the end of its source, which is where all values of a small column lie.
-      const distance = this.length - start;
-      let at = start;
-      for (; at + 4 <= end; at += 4) target.setInt32(at + distance, source.getInt32(at, true), true);
-      for (; at < end; at++) target.setUint8(at + distance, source.getUint8(at));
-    }
-    this.length += end - start;
-  }
-
-  /** Copies part of what another writer holds. */
-  rangeOf(other: WireWriter, start: number, end: number): void {
-    this.range(other.room(OVERSHOOT_BYTES), other.#viewBytes, start, end);
   }
 
   /** Starts a message whose length is not known yet, and leaves `width` bytes for that. Give the result to `close`. */
