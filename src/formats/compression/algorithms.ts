@@ -1,6 +1,7 @@
 // Each way to compress a piece of data by itself. This module is also what the pool's threads run.
 import { crc32, deflateRawSync, deflateSync, gzipSync } from 'node:zlib';
 import { ByteWriter, writeInt32 } from '../../../native-free/bytes/index.ts';
+import { release } from '../../../native-free/bytes/release.ts';
 import { compressTransiently } from '../../../native-free/codecs/blocks.ts';
 import {
   BZIP2_BLOCK_BYTES,
@@ -30,7 +31,7 @@ function cut(data: Buffer, blockBytes: number): Buffer[] {
 /** Each block follows its two sizes, before and after. Hadoop and lzop agree on that. */
 function inSizedBlocks(compress: (block: Buffer) => Buffer): (data: Buffer) => Buffer {
   return (data) => {
-    const out = new ByteWriter(data.length >> 2);
+    const out = new ByteWriter(data.length >> 1);
     for (const block of cut(data, HADOOP_BLOCK_BYTES)) {
       const packed = compress(block);
       writeInt32(out, block.length);
@@ -66,6 +67,11 @@ const ALGORITHMS = {
 
 export type Algorithm = keyof typeof ALGORITHMS;
 
+export async function compressWith(algorithm: Algorithm, data: Uint8Array): Promise<Uint8Array> {
+  return ALGORITHMS[algorithm](Buffer.from(data.buffer, data.byteOffset, data.length));
+}
+
+/** This owns the data, and frees it for the next piece before the collector would. */
 export default async function run({
   algorithm,
   data,
@@ -73,5 +79,7 @@ export default async function run({
   algorithm: Algorithm;
   data: Uint8Array;
 }): Promise<Uint8Array> {
-  return ALGORITHMS[algorithm](Buffer.from(data.buffer, data.byteOffset, data.length));
+  const packed = await compressWith(algorithm, data);
+  release(data);
+  return packed;
 }

@@ -1,10 +1,13 @@
 // Compresses large pieces on helper threads.
 import { copyBytes, totalBytes } from '../../../native-free/bytes/index.ts';
 import { runOnHelper } from '../../../native-free/limits/helper-threads.ts';
+import { threadsPerKind } from '../../../native-free/limits/process-budgets.ts';
 import run, { type Algorithm } from './algorithms.ts';
 
 /** Below this, handing a piece over costs more than it saves. */
 const MIN_POOLED_BYTES = 32 << 10;
+/** With two cores, the source and the sink fill them at these algorithms' speed, so helpers would only add work. */
+const QUICK: readonly Algorithm[] = ['avroSnappy', 'hadoopSnappy', 'hadoopLz4', 'hadoopLzo', 'lzopBlocks'];
 const ALGORITHMS = new URL('./algorithms.js', import.meta.url).href;
 
 /** The bytes of `chunks`, in pieces of at most `pieceBytes` that each own their memory. */
@@ -35,9 +38,10 @@ export function compressPieces(
   chunks: readonly Uint8Array[],
   pieceBytes: number,
 ): Promise<Uint8Array[]> {
+  const staysHere = QUICK.includes(algorithm) && threadsPerKind() <= 2;
   return Promise.all(
     repack(chunks, pieceBytes).map(async (data) => {
-      if (data.length < MIN_POOLED_BYTES) return run({ algorithm, data });
+      if (staysHere || data.length < MIN_POOLED_BYTES) return run({ algorithm, data });
       return runOnHelper<Uint8Array>(ALGORITHMS, { algorithm, data }, [data.buffer as ArrayBuffer]);
     }),
   );

@@ -1,3 +1,5 @@
+import { NO_BYTES } from '../../../native-free/bytes/index.ts';
+
 export interface Zstd {
   /** Makes one frame. */
   compress(data: Uint8Array): Uint8Array;
@@ -12,10 +14,12 @@ let loading: Promise<Zstd> | undefined;
 
 /** Node 20 has no Zstandard of its own. */
 export function loadZstd(): Promise<Zstd> {
-  loading ??= import('@bokuweb/zstd-wasm').then(async ({ init, compress, decompress }) => {
+  loading ??= import('@bokuweb/zstd-wasm').then(async ({ init, createCCtx, compressUsingDict, decompress }) => {
     await init();
+    // Only the call with a dictionary takes a context, which spares each frame the clearing of its tables.
+    const context = createCCtx();
     return {
-      compress: (data) => compress(data, LEVEL),
+      compress: (data) => compressUsingDict(context, data, NO_BYTES, LEVEL),
       decompress: (data, maxBytes) => decompress(data, { defaultHeapSize: maxBytes }),
     };
   });
