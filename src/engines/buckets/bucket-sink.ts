@@ -13,7 +13,7 @@ import { readCursor, takesCursor } from './cursor.ts';
 import { Journal } from './journal.ts';
 import { type FileOptions, OpenFiles, type Slot } from './open-files.ts';
 import { type Bucket, type Parcel, reject, settle } from './parcels.ts';
-import { Obstacles } from './path-obstacles.ts';
+import { BucketPathChecker } from './path-checker.ts';
 import { takeLimitsOf } from './rolling.ts';
 import { divideUnstored, type StoredEvents } from './stored-events.ts';
 
@@ -49,7 +49,7 @@ export class BucketSink implements Sink {
   readonly maxEvents: number | undefined;
   readonly #journal: Journal;
   readonly #files: OpenFiles;
-  readonly #obstacles: Obstacles;
+  readonly #pathChecker: BucketPathChecker;
   readonly #spareScratch: ByteWriter[] = [];
   #takes = 0;
   #endedTakes = 0;
@@ -74,7 +74,7 @@ export class BucketSink implements Sink {
     this.#journal = journalOf(options, context);
     const commits = new Repeater(() => this.#awaitCommits());
     this.#files = new OpenFiles(options, this.#journal, context, () => commits.request());
-    this.#obstacles = new Obstacles(options.fs, options.naming);
+    this.#pathChecker = new BucketPathChecker(options.fs, options.naming);
     [this.maxEvents, this.maxBytes] = takeLimitsOf(options.rolling);
   }
 
@@ -144,7 +144,7 @@ export class BucketSink implements Sink {
     const files = this.#files;
     while (parcels.length > 0) {
       if (!files.has(key)) {
-        const objection = await this.#obstacles.objectionTo(text);
+        const objection = await this.#pathChecker.objectionTo(text);
         if (objection) return reject(delivery.take, parcels, objection);
         await files.room();
       }
@@ -167,11 +167,11 @@ export class BucketSink implements Sink {
         number,
       );
       written.push(parcels);
-      this.#obstacles.noteWritten(text);
+      this.#pathChecker.noteWritten(text);
     } catch (error) {
       this.#files.roll(slot);
       if (codeOf(error) === 'EMFILE') this.#files.rollOldest();
-      const objection = isRefusal(error) && (await this.#obstacles.objectionAfter(error, text));
+      const objection = isRefusal(error) && (await this.#pathChecker.objectionAfter(error, text));
       if (objection) return reject(take, parcels, objection);
       const { stem } = slot.file.record.name;
       failures.set(slot.key, new Error(`${this.options.fs.uri}${stem}.* cannot be written: ${messageOf(error)}`));

@@ -15,7 +15,7 @@ import { type LastRun, readCursor } from './cursor.ts';
 import { type FileName, nameFile, nextFileNumber } from './names.ts';
 import { OpenFiles } from './open-files.ts';
 import { type Bucket, type Parcel, reject, settle } from './parcels.ts';
-import { Obstacles } from './path-obstacles.ts';
+import { BucketPathChecker } from './path-checker.ts';
 import { Filling, MAX_BUSY_FILES, takeLimitsOf } from './rolling.ts';
 import { divideUnstored } from './stored-events.ts';
 import { type Portion, Uploader } from './uploader.ts';
@@ -53,7 +53,7 @@ export class ObjectSink implements Sink, Holding {
   readonly holding: Holding = this;
   readonly maxBytes: number;
   readonly maxEvents: number | undefined;
-  readonly #obstacles: Obstacles;
+  readonly #pathChecker: BucketPathChecker;
   /** From the least recently used on. */
   readonly #drafts = new Map<string, Draft>();
   /** From the oldest on. */
@@ -82,7 +82,7 @@ export class ObjectSink implements Sink, Holding {
   ) {
     this.#held = context.meter.counter('HeldEventCount');
     this.#held.set(0);
-    this.#obstacles = new Obstacles(options.fs, options.naming);
+    this.#pathChecker = new BucketPathChecker(options.fs, options.naming);
     [this.maxEvents, this.maxBytes] = takeLimitsOf(options.rolling);
   }
 
@@ -152,7 +152,7 @@ export class ObjectSink implements Sink, Holding {
     const { take } = delivery;
     while (parcels.length > 0) {
       if (!this.#drafts.has(key)) {
-        const objection = await this.#obstacles.objectionTo(text);
+        const objection = await this.#pathChecker.objectionTo(text);
         if (objection) return reject(take, parcels, objection);
         await this.#room();
         const failure = this.#failures.get(key);
@@ -198,10 +198,10 @@ export class ObjectSink implements Sink, Holding {
     try {
       await this.uploader.upload(name, portions);
       for (const { delivery, parcels } of portions) delivery.uploaded.push(parcels);
-      this.#obstacles.noteWritten(text);
+      this.#pathChecker.noteWritten(text);
     } catch (cause) {
       this.context.meter.counter('ConnectionFailedCount').add();
-      const objection = isRefusal(cause) && (await this.#obstacles.objectionAfter(cause, text));
+      const objection = isRefusal(cause) && (await this.#pathChecker.objectionAfter(cause, text));
       if (!objection) {
         const error = new Error(`${this.options.fs.uri}${name.stem}.* cannot be written: ${messageOf(cause)}`);
         this.#failures.set(key, { error, lastTake: this.#takes });

@@ -6,7 +6,7 @@ import { type FoundFile, olderFirst } from './found-file.ts';
 import type { Generation } from './generation.ts';
 import type { Generations } from './generations.ts';
 import { BANNER_BYTES, checkpointsOf, isInodeReused, lengthOf, NO_INODE } from './mark.ts';
-import type { Surroundings } from './nearby-files.ts';
+import type { NearbyFiles } from './nearby-files.ts';
 import { formerNamesOf, isRotatedName, withoutArchiveExtension } from './rotated-names.ts';
 
 /** A copy can be finished this long after the last line was written that it lacks. */
@@ -16,7 +16,7 @@ const STALE_MS = 10 * 60_000;
 
 export interface HolderContext {
   readonly generations: Generations;
-  readonly surroundings: Surroundings;
+  readonly nearby: NearbyFiles;
   readonly stopping: AbortSignal;
   /** Each generation that was last written before this time is known, or older than the source. */
   readonly knownBefore: number;
@@ -53,7 +53,7 @@ function bestFirst(generation: Generation, a: Agreement, b: Agreement): number {
   return rankOf(a) - rankOf(b) || (areEarlier ? b.file.modifiedAt - a.file.modifiedAt : olderFirst(a.file, b.file));
 }
 
-export class HolderSearch {
+export class DisplacedSearch {
   /** `onError` hears of each file that cannot be examined, and may throw to end the search. */
   constructor(
     private readonly context: HolderContext,
@@ -62,7 +62,7 @@ export class HolderSearch {
 
   async find(generation: Generation): Promise<Holder | undefined> {
     const { mark, isDrained, status } = generation;
-    const around = this.context.surroundings;
+    const around = this.context.nearby;
     const relatives = around.relativesOf(generation);
     const isNoHeir = ({ facts }: FoundFile): boolean => !isInodeReused(mark, facts);
     const own = [...relatives, ...around.nearbyWithInode(generation)]
@@ -159,7 +159,7 @@ export class HolderSearch {
   }
 
   #hasRotatedName(file: FoundFile, generation: Generation): boolean {
-    const names = this.context.surroundings.namesOf(generation);
+    const names = this.context.nearby.namesOf(generation);
     return names.some((name) => isRotatedName(file.name, name) || (file.name === name && !file.group));
   }
 

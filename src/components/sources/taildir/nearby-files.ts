@@ -27,7 +27,7 @@ export function logsRotatedIn(directory: string, groups: FileGroup[], index: Dir
   });
 }
 
-export class Surroundings {
+export class NearbyFiles {
   /** `configured` are further directories that hold rotated files. */
   constructor(
     readonly index: DirectoryIndex,

@@ -5,7 +5,7 @@ import type { FoundFile } from './found-file.ts';
 import type { Generation } from './generation.ts';
 import type { Listing } from './listing.ts';
 import { checkpointsOf } from './mark.ts';
-import type { Surroundings } from './nearby-files.ts';
+import type { NearbyFiles } from './nearby-files.ts';
 import { isRotatedName, withoutArchiveExtension } from './rotated-names.ts';
 
 /** An archive with an old modification time may be of any earlier rotation. Not every file system has birth times. */
@@ -18,10 +18,10 @@ function isRotationAfter({ name, facts: { born, modifiedAt } }: FoundFile, time:
 export function withOutdatedMarks(
   generations: Iterable<Generation>,
   listing: Listing,
-  surroundings: Surroundings,
+  nearby: NearbyFiles,
   recordedAt: number,
 ): Generation[] {
-  const { index } = surroundings;
+  const { index } = nearby;
   const matching = new FileSet([...listing.paths.keys()], index.fileAt);
   return [...generations].filter(({ mark, lineage }) => {
     if (mark.pos === 0 || mark.size !== undefined || checkpointsOf(mark).length > 0) return false;
@@ -32,7 +32,7 @@ export function withOutdatedMarks(
     const isBeside = (path: string): boolean =>
       path === directory + basename(path) && isRotatedName(basename(path), name);
     const beside = index.filesAt(matching.formerlyNamed(name).filter(isBeside));
-    const rotations = [...beside, ...surroundings.rotationsOf(lineage, recordedAt)];
+    const rotations = [...beside, ...nearby.rotationsOf(lineage, recordedAt)];
     return facts.born > recordedAt || rotations.some((file) => isRotationAfter(file, recordedAt));
   });
 }

@@ -43,7 +43,7 @@ export interface TurnSettings {
 export type Outcome = 'gone' | 'drained' | 'waits' | { readonly againInMs: number };
 const AGAIN: Outcome = { againInMs: 0 };
 
-export class Turns {
+export class TurnReader {
   readonly #reader: TailReader;
   readonly #handover: Handover;
   readonly #isContainer: boolean;

@@ -4,7 +4,7 @@ import { basename, dirname, join } from 'node:path';
 import { monotonicMs } from '../../../../native-free/async/clock.ts';
 import { FINGERPRINT_BYTES, hasHead } from '../../../engines/file-reading/fingerprint.ts';
 import { agreementOf, isCopyOf, startsWith } from './comparison.ts';
-import { type Holder, type HolderContext, HolderSearch, isWhole } from './displaced-search.ts';
+import { DisplacedSearch, type Holder, type HolderContext, isWhole } from './displaced-search.ts';
 import { type FoundFile, MovedMeanwhile, olderFirst } from './found-file.ts';
 import type { Generation, Lineage } from './generation.ts';
 import type { Losses } from './losses.ts';
@@ -56,7 +56,7 @@ export class Review {
     const homeless = this.lineage.generations.filter(({ status }) => status !== 'held');
     // Of two that start alike, the longer is harder to mistake, so it chooses first.
     homeless.sort((a, b) => Number(!b.mark.skipped) - Number(!a.mark.skipped) || lengthOf(b.mark) - lengthOf(a.mark));
-    const search = new HolderSearch(this.context, this.#onError);
+    const search = new DisplacedSearch(this.context, this.#onError);
     const withPartOnly: Generation[] = [];
     const withNone: Generation[] = [];
     let hasLearntPlace = false;
@@ -113,8 +113,8 @@ export class Review {
 
   /** A log that is replaced by a longer version and then copied goes on under its own name, not in the copy. */
   async #isCopyOfReplacement({ measure }: Holder): Promise<boolean> {
-    const { surroundings, generations, stopping } = this.context;
-    const file = surroundings.index.fileAt(this.lineage.origin);
+    const { nearby, generations, stopping } = this.context;
+    const file = nearby.index.fileAt(this.lineage.origin);
     if (!file || generations.heldBy(file) || !measure || measure.size < FINGERPRINT_BYTES) return false;
     const there = await file.measure([measure.size], stopping).catch(this.#onError);
     return there?.checksums[0] === measure.end;
@@ -128,7 +128,7 @@ export class Review {
     const lineage = this.lineage;
     if (lineage.disturbances >= MAX_DISTURBANCES) return;
     const hasGrownCopy = this.#drafts.size > 0 && [...lineage.generations, ...this.#drafts.values()].some(isGrownCopy);
-    if (!hasGrownCopy && !this.context.surroundings.hasChangedAround(lineage)) return;
+    if (!hasGrownCopy && !this.context.nearby.hasChangedAround(lineage)) return;
     lineage.disturbances++;
     throw new MovedMeanwhile(lineage.origin);
   }
@@ -201,9 +201,9 @@ export class Review {
 
   /** The unknown rotations outside the patterns that may have been written while nobody looked. Older ones are noted. */
   async #missedRotations(): Promise<FoundFile[]> {
-    const { generations, surroundings, knownBefore } = this.context;
+    const { generations, nearby, knownBefore } = this.context;
     const lineage = this.lineage;
-    const unknown = surroundings
+    const unknown = nearby
       .rotationsOf(lineage, knownBefore)
       .filter((file) => !file.group && file.facts.size > 0 && !generations.heldBy(file));
     const isRecent = ({ modifiedAt, facts }: FoundFile): boolean =>
@@ -287,7 +287,7 @@ export class Review {
   }
 
   #targetOf({ path }: FoundFile): string | undefined {
-    const target = this.context.surroundings.index.targetOf(path);
+    const target = this.context.nearby.index.targetOf(path);
     return target === path ? undefined : target;
   }
 

@@ -8,7 +8,7 @@ import { Descriptors } from './descriptors.ts';
 import { MovedMeanwhile } from './found-file.ts';
 import type { Generation } from './generation.ts';
 import { LONGEST_POLL_MS, type Positions } from './positions.ts';
-import { type TurnSettings, Turns } from './read-turns.ts';
+import { TurnReader, type TurnSettings } from './read-turns.ts';
 import { Tracker, type TrackerSettings } from './tracker.ts';
 
 const ERROR_RETRY_MS = 2000;
@@ -30,7 +30,7 @@ export class Tailer {
   readonly #context: SourceContext;
   readonly #descriptors = new Descriptors();
   readonly #tracker: Tracker;
-  readonly #turns: Turns;
+  readonly #turnReader: TurnReader;
   readonly #work: Doorbell;
   readonly #scanHint: Doorbell;
   /** Archives are read one at a time, as each that is begun holds buffers. */
@@ -48,7 +48,7 @@ export class Tailer {
     this.#positions = positions;
     this.#context = context;
     this.#tracker = new Tracker(settings, positions, this.#descriptors, context);
-    this.#turns = new Turns(settings, this.#tracker, positions, context);
+    this.#turnReader = new TurnReader(settings, this.#tracker, positions, context);
     this.#work = new Doorbell(context.stopping);
     this.#scanHint = new Doorbell(context.stopping);
     this.firstScan = this.#scan();
@@ -144,13 +144,13 @@ export class Tailer {
     due.delete(next);
     if (next !== generation) due.add(generation);
     if (next.isHeld && !next.mark.skipped) await this.#serve(next);
-    else if (next.mark.gone) await this.#turns.shipHeld(next);
+    else if (next.mark.gone) await this.#turnReader.shipHeld(next);
   }
 
   async #serve(generation: Generation): Promise<void> {
     if (generation.isArchive) this.#unpacking = generation;
     try {
-      const outcome = await this.#descriptors.use(generation, (file) => this.#turns.take(generation, file));
+      const outcome = await this.#descriptors.use(generation, (file) => this.#turnReader.take(generation, file));
       if (outcome === 'gone') return this.#seek(generation);
       generation.hasPaused = outcome === 'waits' || outcome === 'drained' || outcome.againInMs > 0;
       if (outcome === 'drained') {

@@ -13,7 +13,7 @@ import type { Generation, Lineage } from './generation.ts';
 import { Generations } from './generations.ts';
 import { Listing } from './listing.ts';
 import { Losses } from './losses.ts';
-import { logsRotatedIn, Surroundings } from './nearby-files.ts';
+import { logsRotatedIn, NearbyFiles } from './nearby-files.ts';
 import { withOutdatedMarks } from './outdated-marks.ts';
 import type { Positions } from './positions.ts';
 import { Recognition } from './recognition.ts';
@@ -115,7 +115,7 @@ export class Tracker {
 
   #dropOutdatedMarks(listing: Listing): void {
     const index = new DirectoryIndex(listing, [], (path) => this.#attempt(() => this.#stat(path)));
-    const around = new Surroundings(index, this.settings.rotatedDirectories ?? []);
+    const around = new NearbyFiles(index, this.settings.rotatedDirectories ?? []);
     for (const generation of withOutdatedMarks(this.generations.all, listing, around, this.positions.knownBefore)) {
       const fact = `${generation.location} was rotated after the position file was written.`;
       this.context.log.sparingly('warn', 'outdated', `${fact} It and its new rotations are read from their starts.`);
@@ -210,7 +210,7 @@ export class Tracker {
     const skipBefore = this.settings.skipToEnd ? positions.unwatchedSince : Number.NEGATIVE_INFINITY;
     const context: ReviewContext = {
       generations: this.generations,
-      surroundings: new Surroundings(index, this.settings.rotatedDirectories ?? []),
+      nearby: new NearbyFiles(index, this.settings.rotatedDirectories ?? []),
       losses: this.losses,
       stopping: this.context.stopping,
       knownBefore: positions.knownBefore,

@@ -25,7 +25,7 @@ interface Nearest {
   readonly level: number;
 }
 
-export class Obstacles {
+export class BucketPathChecker {
   readonly #lone: RefusingBuckets;
   /** By bucket: the error with which its last file was refused for good. */
   readonly #refusals = new Map<string, unknown>();
