@@ -12,24 +12,13 @@ export interface Kernels {
 
   flagLinesWith(data: Address, offsets: Address, count: number, one: Address, other: Address, flags: Address): void;
 
-  fillColumns(
-    data: Address,
-    offsets: Address,
-    count: number,
-    members: Address,
-    memberCount: number,
-    row: number,
-  ): number;
-  numberValues(
-    values: Address,
-    starts: Address,
-    count: number,
-    limit: number,
-    table: Address,
-    bits: number,
-    firsts: Address,
-    codes: Address,
-  ): number;
+  fillColumns(data: Address, offsets: Address, count: number, root: Address, room: Address, roomBytes: number): number;
+  numberValues(values: Address, starts: Address, count: number, limit: number, ...tableAndOutput: number[]): number;
+  readDate(start: Address, out: Address): Address;
+  readTimestamp(start: Address, out: Address, digits: number, hasZone: boolean): Address;
+  packBits(start: Address, end: Address, size: number, width: number, out: Address): Address;
+  packRuns(start: Address, end: Address, size: number, width: number, out: Address): Address;
+  findExtremes(start: Address, end: Address, physical: number, bytes: number, found: Address): number;
 
   crc32c(start: Address, end: Address, earlier: number): number;
   fold(start: Address, end: Address, ...distances: number[]): void;
@@ -105,4 +94,14 @@ export interface OtlpCallbacks {
   spillAttribute(row: number, key: Address, keyEnd: Address, text: Address, textEnd: Address): void;
 }
 
-export type Callbacks = ArenaCallbacks & OtlpCallbacks & HeaderCallbacks & MessageCallbacks & JsonCallbacks;
+export interface ColumnCallbacks {
+  /** A number with an exponent or many digits; NaN if a double would change it. */
+  unusualDouble(start: Address, end: Address): number;
+}
+
+export type Callbacks = ArenaCallbacks &
+  OtlpCallbacks &
+  ColumnCallbacks &
+  HeaderCallbacks &
+  MessageCallbacks &
+  JsonCallbacks;

@@ -74,6 +74,7 @@ export class Workspace {
       codeOfHost: (...values) => current().codeOfHost(...values),
       flagMessage: (...values) => current().flagMessage(...values),
       childForEscapedName: (...values) => current().childForEscapedName(...values),
+      unusualDouble: (...values) => current().unusualDouble(...values),
       takeRows: (...values) => current().takeRows(...values),
     };
     this.kernels = new WebAssembly.Instance(compiled, { env: { memory }, callbacks }).exports as Kernels;

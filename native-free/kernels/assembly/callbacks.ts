@@ -4,6 +4,7 @@ export declare function doubtfulLengths(firstByte: i32, lastByte: i32): i32;
 export declare function readUnusualHeader(start: usize, end: usize): bool;
 export declare function codeOfHost(start: usize, end: usize, isPlain: bool): i32;
 export declare function flagMessage(row: usize, isValid: bool, piece: i32): void;
+export declare function unusualDouble(start: usize, end: usize): f64;
 export declare function takeRows(count: usize, largestPriority: i32, largestVersion: i32): void;
 export declare function childForEscapedName(place: usize, start: usize, end: usize): usize;
 export declare function outOfRoom(): void;

@@ -1,195 +1,256 @@
-// Puts the members of JSON objects into columns. ../member-columns.ts lays out what these read and write.
-import { areEqual, CARRIAGE_RETURN, setWord, wordAt } from './bytes';
+// Puts JSON objects into a tree of columns. ../member-columns.ts lays the tree out and collects the results.
+// Each add function returns where the value ends in the text, or `GIVE_UP`, which leaves the row to the caller.
+import { areEqual, byteAt, CARRIAGE_RETURN, SPACE, setWord, wordAt } from './bytes';
+import {
+  BOOLEAN,
+  CAPACITY,
+  CHILDREN,
+  CHILDREN_END,
+  COUNT,
+  DIGITS,
+  DOUBLE,
+  EARLIER_BYTES,
+  EARLIER_ENTRIES,
+  ENDS,
+  FREE_OWNER,
+  KEY,
+  KEY_BYTES,
+  KEY_HEAD,
+  KEY_MASK,
+  KIND,
+  LIKELY_BYTES,
+  LIKELY_ENTRIES,
+  LOCATED,
+  LONG,
+  NEXT,
+  NODE_WORDS,
+  OBJECT,
+  OPENING,
+  OWNERS,
+  STRING,
+  TAKES_COUNTS,
+  TIMESTAMP,
+  VALUES,
+  VALUES_END,
+  VALUES_LIMIT,
+} from './column-layout';
+import { readTimestamp } from './column-times';
+import { FULL, GIVE_UP, readBoolean, readDouble, readLong, readString } from './column-values';
+import { skipOrdinary } from './json-strings';
+import {
+  BACKSLASH,
+  CLOSE_LIST,
+  CLOSE_OBJECT,
+  COLON,
+  COMMA,
+  LOWER_CASE,
+  NULL,
+  OPEN_LIST,
+  OPEN_OBJECT,
+  QUOTE,
+} from './json-syntax';
 
-// The words that describe a member.
-const KEY = 0;
-const KEY_BYTES = 1;
-const KIND = 2;
-/** The member that came after this one last time, and most likely will again. */
-const NEXT = 3;
-const COUNT = 4;
-const OWNERS = 5;
-const ENDS = 6;
-const VALUES_END = 7;
-/** Is added to an address among the values to give its place in the whole column. */
-const SHIFT = 8;
-const MEMBER_BYTES: usize = 36;
+const NODE_BYTES: usize = 4 * NODE_WORDS;
+/** What may be written from a column's limit on. */
+const SPARE_BYTES: usize = 32;
+const SEEN_BITS = 12;
+/** By a hash of its key, the number of the node that a search has found. It may be that of another tree. */
+const SEEN = memory.data(2 << SEEN_BITS, 16);
 
-const STRING: usize = 0;
-const LONG: usize = 1;
-const BOOLEAN: usize = 2;
+let text: usize = 0;
+/** The columns grow in the memory between these. */
+let free: usize = 0;
+let freeEnd: usize = 0;
 
-const SPACE: u8 = 0x20;
-const QUOTE: u8 = 0x22;
-const COMMA: u8 = 0x2c;
-const MINUS: u8 = 0x2d;
-const ZERO: u32 = 0x30;
-const COLON: u8 = 0x3a;
-const BACKSLASH: u8 = 0x5c;
-const OPEN_OBJECT: u8 = 0x7b;
-const CLOSE_OBJECT: u8 = 0x7d;
-const NULL: u32 = 0x6c6c756e;
-const TRUE: u32 = 0x65757274;
-const FALS: u32 = 0x736c6166;
-const MAX_LONG_DIGITS: usize = 18;
-/** In place of an address: the row is left to the caller. */
-const GIVE_UP: usize = 0;
+/** Moves `used` bytes of one of a node's arrays to a place of `bytes`, if there is room. */
+function move(node: usize, array: usize, used: usize, bytes: usize): bool {
+  if (bytes > freeEnd - free) return false;
+  if (used) memory.copy(free, wordAt(node, array), used);
+  setWord(node, array, free);
+  free += bytes;
+  return true;
+}
+
+function growEntries(node: usize): bool {
+  const count = wordAt(node, COUNT);
+  const capacity = max(2 * count + 16, wordAt(node, LIKELY_ENTRIES));
+  if (!move(node, OWNERS, 4 * count, 4 * capacity) || !move(node, ENDS, 4 * count, 4 * capacity)) return false;
+  setWord(node, CAPACITY, capacity);
+  return true;
+}
+
+function growValues(node: usize): bool {
+  const used = wordAt(node, VALUES_END) - wordAt(node, VALUES);
+  const bytes = max(2 * (wordAt(node, VALUES_LIMIT) - wordAt(node, VALUES)) + 128, wordAt(node, LIKELY_BYTES)) & ~7;
+  if (!move(node, VALUES, used, bytes + SPARE_BYTES)) return false;
+  setWord(node, VALUES_END, wordAt(node, VALUES) + used);
+  setWord(node, VALUES_LIMIT, wordAt(node, VALUES) + bytes);
+  return true;
+}
+
+/** `end` is where its value ends in the whole column. */
+function addEntry(node: usize, owner: usize, end: usize): bool {
+  const count = wordAt(node, COUNT);
+  if (count === wordAt(node, CAPACITY) && !growEntries(node)) return false;
+  setWord(wordAt(node, OWNERS), count, owner);
+  setWord(wordAt(node, ENDS), count, end);
+  setWord(node, COUNT, count + 1);
+  return true;
+}
+
+function lastEntry(node: usize): usize {
+  return wordAt(node, EARLIER_ENTRIES) + wordAt(node, COUNT) - 1;
+}
 
 function skipSpaces(start: usize): usize {
   let at = start;
-  while (load<u8>(at) === SPACE) at++;
+  // Most texts have none, and a loop costs a check of the stack even if it does not run.
+  if (byteAt(at) === SPACE) while (byteAt(at) === SPACE) at++;
   return at;
 }
 
-/** A bit for each quote, backslash and control character. */
-function specialsIn(bytes: v128): u32 {
-  // With this bit flipped, the quote lies just above the control characters.
-  const low = i8x16.le_u(v128.xor(bytes, i8x16.splat(2)), i8x16.splat(SPACE));
-  return i8x16.bitmask(v128.or(low, i8x16.eq(bytes, i8x16.splat(BACKSLASH))));
-}
-
-function nextSpecial(start: usize): usize {
-  let at = start;
-  while (!inline.always(specialsIn(v128.load(at)))) at += 16;
-  return at + ctz(inline.always(specialsIn(v128.load(at))));
-}
-
-/** Only for the escapes that are common. */
-function unescaped(letter: u8): u8 {
-  if (letter === QUOTE || letter === BACKSLASH || letter === 0x2f) return letter;
-  return letter === 0x6e ? 10 : letter === 0x74 ? 9 : letter === 0x72 ? CARRIAGE_RETURN : 0;
-}
-
-function readString(member: usize, start: usize, out: usize): usize {
-  if (load<u8>(start) !== QUOTE) return GIVE_UP;
-  let at = start + 1;
-  let to = out + 4;
-  while (true) {
-    const bytes = v128.load(at);
-    v128.store(to, bytes);
-    const specials = inline.always(specialsIn(bytes));
-    if (!specials) {
-      at += 16;
-      to += 16;
-      continue;
-    }
-    at += ctz(specials);
-    to += ctz(specials);
-    if (load<u8>(at) === QUOTE) break;
-    const byte = load<u8>(at) === BACKSLASH ? unescaped(load<u8>(at, 1)) : 0;
-    if (!byte) return GIVE_UP;
-    store<u8>(to++, byte);
-    at += 2;
-  }
-  store<u32>(out, <u32>(to - out - 4));
-  setWord(member, VALUES_END, to);
-  return at + 1;
-}
-
-function readLong(member: usize, start: usize, out: usize): usize {
-  const first = start + <usize>(load<u8>(start) === MINUS);
-  let at = first;
-  let value: i64 = 0;
-  for (let digit = <u32>load<u8>(at) - ZERO; digit < 10; digit = <u32>load<u8>(++at) - ZERO) value = value * 10 + digit;
-  if (at === first || at - first > MAX_LONG_DIGITS || (load<u8>(first) === ZERO && at > first + 1)) return GIVE_UP;
-  store<i64>(out, first > start ? -value : value);
-  setWord(member, VALUES_END, out + 8);
-  return at;
-}
-
-function readBoolean(member: usize, start: usize, out: usize): usize {
-  const isTrue = load<u32>(start) === TRUE;
-  if (!isTrue && (load<u32>(start) !== FALS || load<u8>(start, 4) !== 0x65)) return GIVE_UP;
-  store<u8>(out, <u8>isTrue);
-  setWord(member, VALUES_END, out + 1);
-  return start + 5 - <usize>isTrue;
-}
-
-/** Notes where a value starts and where it must end if it is valid. The caller reads it. */
-function locate(member: usize, start: usize, out: usize, data: usize): usize {
+/** Notes where a value starts and where it must end if it is valid. */
+function locate(start: usize, out: usize): usize {
   let at = start;
   for (let depth = 0; ; at++) {
-    const byte = load<u8>(at);
+    const byte = byteAt(at);
     if (byte < SPACE) return GIVE_UP;
     if (byte === QUOTE) {
-      for (at = nextSpecial(at + 1); load<u8>(at) === BACKSLASH && load<u8>(at, 1) >= SPACE; ) at = nextSpecial(at + 2);
-      if (load<u8>(at) !== QUOTE) return GIVE_UP;
+      for (at = skipOrdinary(at + 1); byteAt(at) === BACKSLASH && byteAt(at + 1) >= SPACE; ) at = skipOrdinary(at + 2);
+      if (byteAt(at) !== QUOTE) return GIVE_UP;
     } else if (depth === 0 && (byte === COMMA || byte === SPACE || byte === CLOSE_OBJECT)) break;
-    // This bit turns square brackets into braces.
-    else depth += <i32>((byte | 0x20) === OPEN_OBJECT) - <i32>((byte | 0x20) === CLOSE_OBJECT);
+    else depth += i32((byte | LOWER_CASE) === OPEN_OBJECT) - i32((byte | LOWER_CASE) === CLOSE_OBJECT);
   }
-  if (at === start) return GIVE_UP;
-  setWord(out, 0, start - data);
-  setWord(out, 1, at - data);
-  setWord(member, VALUES_END, out + 8);
-  return at;
+  setWord(out, 0, start - text);
+  setWord(out, 1, at - text);
+  return at === start ? GIVE_UP : at;
 }
 
-function addValue(member: usize, start: usize, row: usize, data: usize): usize {
-  const count = wordAt(member, COUNT);
-  const owners = wordAt(member, OWNERS);
-  // The key has occurred before in this object.
-  if (count && wordAt(owners, count - 1) === row) return GIVE_UP;
-  const kind = wordAt(member, KIND);
-  const out = wordAt(member, VALUES_END);
+function addScalar(node: usize, kind: usize, start: usize, owner: usize): usize {
+  if (wordAt(node, VALUES_END) >= wordAt(node, VALUES_LIMIT) && !growValues(node)) return GIVE_UP;
+  let out = wordAt(node, VALUES_END);
+  let bytes: usize = 8;
   let end: usize;
-  if (kind === STRING) end = inline.always(readString(member, start, out));
-  else if (kind === LONG) end = inline.always(readLong(member, start, out));
-  else end = kind === BOOLEAN ? inline.always(readBoolean(member, start, out)) : locate(member, start, out, data);
-  if (end === GIVE_UP) return GIVE_UP;
-  setWord(owners, count, row);
-  setWord(wordAt(member, ENDS), count, wordAt(member, VALUES_END) + wordAt(member, SHIFT));
-  setWord(member, COUNT, count + 1);
+  if (kind === STRING) {
+    end = inline.always(readString(start, out, wordAt(node, VALUES_LIMIT)));
+    while (end === FULL) {
+      if (!growValues(node)) return GIVE_UP;
+      out = wordAt(node, VALUES_END);
+      end = readString(start, out, wordAt(node, VALUES_LIMIT));
+    }
+    bytes = 4 + wordAt(out, 0);
+  } else if (kind === LONG) end = inline.always(readLong(start, out));
+  else if (kind === DOUBLE) end = inline.always(readDouble(start, out));
+  else if (kind === BOOLEAN) {
+    end = inline.always(readBoolean(start, out));
+    bytes = 1;
+  } else if (kind === LOCATED) end = locate(start, out);
+  else if (byteAt(start) !== QUOTE && wordAt(node, TAKES_COUNTS)) end = readLong(start, out);
+  else end = readTimestamp(start, out, wordAt(node, DIGITS), kind === TIMESTAMP);
+  const endInColumn = wordAt(node, EARLIER_BYTES) + out + bytes - wordAt(node, VALUES);
+  if (end === GIVE_UP || !inline.always(addEntry(node, owner, endInColumn))) return GIVE_UP;
+  setWord(node, VALUES_END, out + bytes);
   return end;
 }
 
-function isAt(member: usize, at: usize): bool {
-  return inline.always(areEqual(at, wordAt(member, KEY), wordAt(member, KEY_BYTES)));
+function addValue(root: usize, node: usize, start: usize, owner: usize): usize {
+  // A null needs no entry.
+  if (load<u32>(start) === NULL) return start + 4;
+  // The key has occurred before in this object.
+  if (owner < wordAt(node, FREE_OWNER)) return GIVE_UP;
+  setWord(node, FREE_OWNER, owner + 1);
+  const kind = wordAt(node, KIND);
+  if (kind < usize(OBJECT)) return inline.always(addScalar(node, kind, start, owner));
+  if (!addEntry(node, owner, 0)) return GIVE_UP;
+  const entry = lastEntry(node);
+  return kind === OBJECT ? addMembers(root, node, start, entry) : addItems(root, node, start, entry);
 }
 
-function addRow(start: usize, end: usize, first: usize, last: usize, row: usize, data: usize): bool {
-  if (load<u8>(start) !== OPEN_OBJECT) return false;
+function addItems(root: usize, list: usize, start: usize, owner: usize): usize {
+  if (byteAt(start) !== OPEN_LIST) return GIVE_UP;
+  if (byteAt(start + 1) === CLOSE_LIST) return start + 2;
+  const items = root + wordAt(list, CHILDREN);
+  const element = root + wordAt(items, CHILDREN);
   let at = start;
-  let previous = last;
+  do {
+    if (!inline.always(addEntry(items, owner, 0))) return GIVE_UP;
+    at = addValue(root, element, inline.always(skipSpaces(at + 1)), lastEntry(items));
+    if (at === GIVE_UP) return GIVE_UP;
+  } while (byteAt(at) === COMMA);
+  return byteAt(at) === CLOSE_LIST ? at + 1 : GIVE_UP;
+}
+
+function isAt(root: usize, member: usize, at: usize): bool {
+  const low = (load<u64>(at) ^ load<u64>(member, 4 * KEY_HEAD)) & load<u64>(member, 4 * KEY_MASK);
+  const high = (load<u64>(at, 8) ^ load<u64>(member, 4 * KEY_HEAD + 8)) & load<u64>(member, 4 * KEY_MASK + 8);
+  const bytes = wordAt(member, KEY_BYTES);
+  return !(low | high) && (bytes <= 16 || areEqual(at + 16, root + wordAt(member, KEY) + 16, bytes - 16));
+}
+
+/** The object's member whose key stands between the quotes at `start` and `end`, or 0. */
+function findMember(root: usize, object: usize, start: usize, end: usize): usize {
+  const first = root + wordAt(object, CHILDREN);
+  const last = root + wordAt(object, CHILDREN_END);
+  let hash = u32(first - root);
+  for (let at = start; at < end; at += 2) hash = (hash + load<u16>(at)) * 0x9e3779b1;
+  const slot = usize(hash >> (32 - SEEN_BITS)) << 1;
+  let member = root + NODE_BYTES * load<u16>(slot, SEEN);
+  if (member >= first && member < last && inline.always(isAt(root, member, start))) return member;
+  for (member = first; member < last; member += NODE_BYTES) {
+    if (!inline.always(isAt(root, member, start))) continue;
+    store<u16>(slot, (member - root) / NODE_BYTES, SEEN);
+    return member;
+  }
+  return 0;
+}
+
+function addMembers(root: usize, object: usize, start: usize, owner: usize): usize {
+  if (byteAt(start) !== OPEN_OBJECT) return GIVE_UP;
+  if (byteAt(start + 1) === CLOSE_OBJECT) return start + 2;
+  let guess = object + 4 * OPENING;
+  let at = start;
   do {
     at = inline.always(skipSpaces(at + 1));
-    let member = wordAt(previous, NEXT);
-    if (!inline.always(isAt(member, at))) {
-      for (member = first; member <= last && !isAt(member, at); ) member += MEMBER_BYTES;
-      if (member <= last) setWord(previous, NEXT, member);
+    let member = root + load<u32>(guess);
+    if (!inline.always(isAt(root, member, at))) {
+      if (byteAt(at) !== QUOTE) return GIVE_UP;
+      const keyEnd = skipOrdinary(at + 1);
+      member = findMember(root, object, at, keyEnd);
+      if (!member) {
+        // A null needs no column either.
+        if (byteAt(keyEnd) !== QUOTE || byteAt(keyEnd + 1) !== COLON) return GIVE_UP;
+        at = skipSpaces(keyEnd + 2);
+        if (load<u32>(at) !== NULL) return GIVE_UP;
+        at += 4;
+        continue;
+      }
+      store<u32>(guess, member - root);
     }
-    if (member <= last) {
-      previous = member;
-      at += wordAt(member, KEY_BYTES);
-    } else {
-      if (load<u8>(at) !== QUOTE) return false;
-      at = nextSpecial(at + 1);
-      if (load<u8>(at++) !== QUOTE) return false;
-    }
-    if (load<u8>(at) !== COLON) return false;
-    at = inline.always(skipSpaces(at + 1));
-    // A null needs no column.
-    if (load<u32>(at) === NULL) at += 4;
-    else at = member <= last ? inline.always(addValue(member, at, row, data)) : GIVE_UP;
-    if (at === GIVE_UP) return false;
-  } while (load<u8>(at) === COMMA);
-  return load<u8>(at) === CLOSE_OBJECT && at + 1 + <usize>(load<u8>(at, 1) === CARRIAGE_RETURN) === end;
+    guess = member + 4 * NEXT;
+    at = inline.always(addValue(root, member, inline.always(skipSpaces(at + wordAt(member, KEY_BYTES))), owner));
+    if (at === GIVE_UP) return GIVE_UP;
+  } while (byteAt(at) === COMMA);
+  return byteAt(at) === CLOSE_OBJECT ? at + 1 : GIVE_UP;
 }
 
-/** Returns how many lines it has taken. Some members of the next one may be in the columns too. */
+/** Returns how many lines it has taken. Some values of the next one may be in the columns too. */
 export function fillColumns(
   data: usize,
   offsets: usize,
   count: usize,
-  members: usize,
-  memberCount: usize,
-  firstRow: usize,
+  root: usize,
+  room: usize,
+  roomBytes: usize,
 ): usize {
-  const last = members + (memberCount - 1) * MEMBER_BYTES;
+  text = data;
+  free = room;
+  freeEnd = room + roomBytes;
+  const firstRow = wordAt(root, EARLIER_ENTRIES);
   let line: usize = 0;
   for (; line < count; line++) {
-    const end = data + wordAt(offsets, line + 1) - 1;
-    if (!addRow(data + wordAt(offsets, line), end, members, last, firstRow + line, data)) break;
+    const end = addMembers(root, root, data + wordAt(offsets, line), firstRow + line);
+    if (end === GIVE_UP) break;
+    if (end + usize(byteAt(end) === CARRIAGE_RETURN) !== data + wordAt(offsets, line + 1) - 1) break;
   }
   return line;
 }

@@ -1,6 +1,8 @@
 // The kernels, in AssemblyScript. tools/compile-kernels.ts makes one WebAssembly module of them.
 export { allocate, outputBytes, outputStart, startOutput } from './arena';
 export * from './checksums';
+export * from './column-pages';
+export * from './column-times';
 export * from './columns';
 export * from './compress';
 export * from './decompress';

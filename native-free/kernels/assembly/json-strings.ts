@@ -1,19 +1,16 @@
 // JSON's strings, read and written.
 import { byteAt, copy, SPACE, wordAt } from './bytes';
+import { BACKSLASH, COMMA, LETTER_U, QUOTE } from './json-syntax';
 
-export const QUOTE = 0x22;
-export const COMMA = 0x2c;
-const BACKSLASH = 0x5c;
-const LETTER_U = 0x75;
 const HEX_DIGITS = '0123456789abcdef';
 /** Each byte that has a short escape, and its letter. */
 const SHORT_ESCAPES = '""\\\\\bb\ff\nn\rr\tt//';
-const EACH_BYTE: u64 = (u64(0x01010101) << 32) | 0x01010101;
+export const EACH_BYTE: u64 = (u64(0x01010101) << 32) | 0x01010101;
 
-/** A bit for each quote, backslash and control character. Flipping bit 1 puts the quote just above the controls. */
-function specialsIn(bytes: v128): u32 {
+/** All bits of each quote, backslash and control character. Flipping bit 1 puts the quote just above the controls. */
+export function specialsIn(bytes: v128): v128 {
   const isLow = i8x16.le_u(v128.xor(bytes, i8x16.splat(2)), i8x16.splat(i8(SPACE)));
-  return i8x16.bitmask(v128.or(isLow, i8x16.eq(bytes, i8x16.splat(i8(BACKSLASH)))));
+  return v128.or(isLow, i8x16.eq(bytes, i8x16.splat(i8(BACKSLASH))));
 }
 
 /** Up to the next of those. Most strings are short, and for them a word answers sooner than a vector. */
@@ -25,10 +22,10 @@ export function skipOrdinary(start: usize): usize {
   const early = (((low - EACH_BYTE * 0x21) & ~low) | ((slash - EACH_BYTE) & ~slash)) & (EACH_BYTE << 7);
   if (early) return start + usize(ctz(early) >> 3);
   let at = start + 8;
-  let found = inline.always(specialsIn(v128.load(at)));
+  let found = u32(i8x16.bitmask(inline.always(specialsIn(v128.load(at)))));
   while (!found) {
     at += 16;
-    found = inline.always(specialsIn(v128.load(at)));
+    found = u32(i8x16.bitmask(inline.always(specialsIn(v128.load(at)))));
   }
   return at + ctz(found);
 }
@@ -39,7 +36,14 @@ function shortEscape(byte: i32, side: i32): i32 {
   return -1;
 }
 
-function isHex(at: usize): bool {
+/** The byte that a backslash and this letter stand for, or 0. */
+export function unescaped(letter: i32): i32 {
+  if (letter === QUOTE || letter === BACKSLASH) return letter;
+  const pair = shortEscape(letter, 1);
+  return pair < 0 ? 0 : SHORT_ESCAPES.charCodeAt(pair);
+}
+
+export function isHex(at: usize): bool {
   return u32(byteAt(at) - 0x30) < 10 || u32((byteAt(at) | 0x20) - 0x61) < 6;
 }
 
@@ -63,7 +67,7 @@ export function escapeJson(start: usize, end: usize, out: usize): usize {
   for (let at = start; at < end; ) {
     const bytes = v128.load(at);
     v128.store(to, bytes);
-    const specials = inline.always(specialsIn(bytes));
+    const specials = u32(i8x16.bitmask(inline.always(specialsIn(bytes))));
     if (!specials && end - at >= 16) {
       at += 16;
       to += 16;

@@ -22,22 +22,25 @@ import {
   PARENT,
   PLACE_WORDS,
 } from './constants';
-import { COMMA, QUOTE, skipEscapedRest, skipOrdinary } from './json-strings';
+import { skipEscapedRest, skipOrdinary } from './json-strings';
+import {
+  ALSE,
+  CLOSE_OBJECT,
+  COLON,
+  COMMA,
+  LETTER_E,
+  LETTER_F,
+  LOWER_CASE,
+  MINUS,
+  NULL,
+  OPEN_OBJECT,
+  PLUS,
+  POINT,
+  QUOTE,
+  TRUE,
+  ZERO,
+} from './json-syntax';
 
-const PLUS = 0x2b;
-const MINUS = 0x2d;
-const POINT = 0x2e;
-const ZERO = 0x30;
-const COLON = 0x3a;
-const LETTER_E = 0x65;
-const LETTER_F = 0x66;
-const OPEN_OBJECT = 0x7b;
-const CLOSE_OBJECT = 0x7d;
-/** Setting this bit makes [ into { and E into e. */
-const LOWER_CASE = 0x20;
-const TRUE: u32 = 0x65757274;
-const NULL: u32 = 0x6c6c756e;
-const ALSE: u32 = 0x65736c61;
 /** A bit for the blank, the tab and the two ends of a line. */
 const BLANKS: u64 = (u64(1) << SPACE) | (1 << 0x09) | (1 << 0x0a) | (1 << 0x0d);
 const PLACE_BYTES: usize = 4 * PLACE_WORDS;

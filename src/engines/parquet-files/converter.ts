@@ -1,11 +1,14 @@
 // Turns staged events into a Parquet file, a row group on each helper thread.
+
+import { Semaphore } from '../../../native-free/async/semaphore.ts';
 import { release, transferable } from '../../../native-free/bytes/release.ts';
 import { runOnHelper } from '../../../native-free/limits/helper-threads.ts';
 import type { ParquetCodec } from '../../formats/parquet/codecs.ts';
 import { ParquetFile } from '../../formats/parquet/file.ts';
 import type { Table } from '../../formats/parquet/json/schema.ts';
 import type { RowGroup } from '../../formats/parquet/row-group.ts';
-import { conversionPlaces, Places } from './places.ts';
+import { maxConversions } from './limits.ts';
+import type { Piece } from './pieces.ts';
 import { type RowGroupJob, type RowGroupResult, toRowGroup } from './row-group-job.ts';
 import type { TableHistory } from './table-history.ts';
 
@@ -14,29 +17,31 @@ const JOB = new URL('./row-group-job.js', import.meta.url).href;
 const MIN_POOLED_BYTES = 64 << 10;
 
 /** Two keep up with the sink's thread, and each takes about 40 MiB. */
-const lanes = (): number => Math.min(2, conversionPlaces());
+const lanes = (): number => Math.min(2, maxConversions());
 
 export interface Conversion {
   /** The events from the start, a row group's worth at a time. Each piece is used up. */
-  pieces(): AsyncIterator<Uint8Array>;
+  pieces(): AsyncIterator<Piece>;
   /** Throws away what was written so far. */
   restart(): Promise<void>;
   write(chunks: readonly Uint8Array[]): Promise<void>;
 }
 
 interface Encoded {
-  readonly group: RowGroup;
+  readonly group: RowGroup | undefined;
   readonly table: Table;
 }
 
 function run(job: RowGroupJob): Promise<RowGroupResult> {
-  return job.staged.length < MIN_POOLED_BYTES ? toRowGroup(job) : runOnHelper(JOB, job, transferable(job.staged));
+  const { staged } = job;
+  if (staged.length < MIN_POOLED_BYTES) return toRowGroup(job);
+  return runOnHelper(JOB, job, staged instanceof Uint8Array ? transferable(staged) : []);
 }
 
 export class Converter {
   /** Files wait for their turn where they are staged, not in memory. */
-  readonly #files = new Places(lanes());
-  readonly #pieces = new Places(lanes());
+  readonly #files = new Semaphore(lanes());
+  readonly #pieces = new Semaphore(lanes());
 
   constructor(
     private readonly history: TableHistory,
@@ -65,6 +70,7 @@ export class Converter {
     const tables = new Set<Table>();
     const writeOldest = async (): Promise<void> => {
       const { group, table } = await (running.shift() as Promise<Encoded>);
+      if (!group) return;
       if (tables.add(table).size === 1) await write(file.add(group));
       release(group.bytes);
     };
@@ -85,7 +91,7 @@ export class Converter {
     return tables.size === 1;
   }
 
-  async #encode(piece: Uint8Array, latest: { table: Table }): Promise<Encoded> {
+  async #encode(piece: Piece, latest: { table: Table }): Promise<Encoded> {
     for (let staged = piece; ; ) {
       const { table } = latest;
       const result = await run({ staged, table, codec: this.codec });

@@ -9,6 +9,7 @@ import {
   type OutputFile,
   unlessMissing,
 } from '../../clients/file-systems/file-system.ts';
+import type { Piece } from './pieces.ts';
 import { batchEnds } from './staged-batches.ts';
 
 export const SEGMENT_BYTES = 8 << 20;
@@ -132,10 +133,16 @@ export async function truncateSegments(fs: FileSystem, path: string, length: num
   }
 }
 
-/** Each piece holds whole batches. */
-export async function* readSegments(fs: FileSystem, path: string): AsyncGenerator<Buffer> {
+/** Each piece holds whole batches. After a crash, a local segment may have a torn one after those, or nothing else. */
+export async function* readSegments(fs: FileSystem, path: string): AsyncGenerator<Piece> {
   let rest: Buffer | undefined;
   for (let segment = 0; ; segment++) {
+    const length = fs.uri === 'file://' && !rest ? await fs.recover(hiddenPath(path, segment)) : undefined;
+    // The last batch of a longer one may go on in the next.
+    if (length !== undefined && length < MAX_WRITE_BYTES) {
+      yield { path: hiddenPath(path, segment), length };
+      continue;
+    }
     const read = await fs.read(hiddenPath(path, segment)).catch(unlessMissing);
     if (!read) return;
     const bytes: Buffer = rest ? Buffer.concat([rest, read]) : read;

@@ -5,8 +5,9 @@ import { type Batch, BatchEncoding, decodeBatch } from '../../event/index.ts';
 import type { FileFormat } from '../buckets/format.ts';
 
 const VERSION = 1;
-const PREFIX_BYTES = 8;
-const BATCH_BYTES = 2 << 20;
+export const PREFIX_BYTES = 8;
+/** A batch and its columns fit the processor's cache. */
+const BATCH_BYTES = 512 << 10;
 const SHARED_BYTES = 64 << 10;
 const MAX_SHARING = 256;
 
@@ -56,6 +57,12 @@ export function batchEnds(bytes: Buffer): number[] {
     if (version === 0 || at > bytes.length) break;
   }
   return ends;
+}
+
+/** How many bytes the batch at `at` takes; 0 if `bytes` do not tell. */
+export function stagedLength(bytes: Buffer, at: number): number {
+  const hasPrefix = at + PREFIX_BYTES <= bytes.length && bytes.readUInt32LE(at) === VERSION;
+  return hasPrefix ? PREFIX_BYTES + bytes.readUInt32LE(at + 4) : 0;
 }
 
 export function* batchesIn(bytes: Buffer): Generator<Batch> {

@@ -25,6 +25,10 @@ export class Column {
     readonly children: readonly Column[] = [],
   ) {}
 
+  get bytes(): number {
+    return this.starts[this.count];
+  }
+
   /** Makes room for a value of up to `bytes`, and returns where to write it. `add` then makes it count. */
   reserve(bytes: number): number {
     const at = this.starts[this.count];
@@ -35,10 +39,7 @@ export class Column {
   /** Returns the number of the new entry. `end` is where its value ends; a group has none. */
   add(owner: number, end = 0): number {
     const entry = this.count++;
-    if (entry === this.owners.length) {
-      this.owners = withRoom(this.owners, entry + 1);
-      this.starts = withRoom(this.starts, this.owners.length + 1);
-    }
+    if (entry === this.owners.length) this.#makeRoom(entry + 1);
     this.owners[entry] = owner;
     this.starts[entry + 1] = end;
     return entry;
@@ -54,11 +55,16 @@ export class Column {
   addAll({ owners, ends, values }: Entries): void {
     const at = this.reserve(values.length);
     this.values.set(values, at);
-    this.owners = withRoom(this.owners, this.count + owners.length);
-    this.starts = withRoom(this.starts, this.owners.length + 1);
+    this.#makeRoom(this.count + owners.length);
     this.owners.set(owners, this.count);
     this.starts.set(ends, this.count + 1);
     this.count += owners.length;
+  }
+
+  /** For the root, whose entries have neither an owner nor a value. */
+  addRows(count: number): void {
+    this.count += count;
+    this.#makeRoom(this.count);
   }
 
   has(owner: number): boolean {
@@ -70,10 +76,15 @@ export class Column {
     if (count === this.count) return;
     this.count = count;
     for (const child of this.children) {
-      let kept = child.count;
+      let kept = count === 0 ? 0 : child.count;
       while (kept > 0 && child.owners[kept - 1] >= count) kept--;
       child.truncate(kept);
     }
+  }
+
+  #makeRoom(entries: number): void {
+    this.owners = withRoom(this.owners, entries);
+    this.starts = withRoom(this.starts, this.owners.length + 1);
   }
 
   #grow(used: number, bytes: number): void {

@@ -1,12 +1,14 @@
 // Encodes the rows in a tree of columns as one row group: a chunk of pages for each leaf.
-import { crc32 } from 'node:zlib';
+import { bulkCrc32 } from '../../../native-free/bytes/bulk-crc32.ts';
 import { ByteWriter } from '../../../native-free/bytes/index.ts';
 import { release } from '../../../native-free/bytes/release.ts';
+import { leaseBuffer } from '../../../native-free/kernels/workspace.ts';
 import type { PageCodec } from './codecs.ts';
 import type { Column } from './column.ts';
-import { type Dictionary, dictionaryOf } from './dictionary.ts';
-import { bitsFor, type Levels, levelsOf, levelsOfRows, writePacked, writeRuns } from './levels.ts';
-import { type Bounds, boundsOf } from './statistics.ts';
+import { dictionaryOf } from './dictionary.ts';
+import { type Levels, levelsOf, levelsOfRows } from './levels.ts';
+import { packBooleans, packLevels } from './packing.ts';
+import { type Bounds, boundsOf, type Extremes, extremesOf } from './statistics.ts';
 import { type Struct, writeStruct } from './thrift-struct.ts';
 import { PHYSICAL, REPETITION } from './types.ts';
 
@@ -41,63 +43,72 @@ export interface RowGroup {
 
 const out = new ByteWriter(0);
 const page = new ByteWriter(0);
+/** Kernels read a page here without a copy. An outsized page moves elsewhere. */
+let pageMemory: Buffer | undefined;
+const codes = new ByteWriter(0);
 
 /** Moves `page` to `out`, and returns the bytes that compression has saved. */
 function endPage(codec: PageCodec, header: Struct): number {
   const packed = codec.compress(page.view());
-  writeStruct(out, { ...header, 2: page.length, 3: packed.length, 4: crc32(packed) | 0 });
+  writeStruct(out, { ...header, 2: page.length, 3: packed.length, 4: bulkCrc32(packed) | 0 });
   out.bytes(packed);
   const saved = page.length - packed.length;
   page.length = 0;
   return saved;
 }
 
-function writeLevels(levels: Uint8Array, from: number, to: number, largest: number): void {
+function writeLevels(levels: Uint8Array, largest: number): void {
   if (largest === 0) return;
-  page.reserve(4);
-  page.length += 4;
-  const start = page.length;
-  writeRuns(page, levels, from, to, bitsFor(largest));
-  page.buffer.writeUInt32LE(page.length - start, start - 4);
+  const packed = packLevels(levels, largest);
+  page.length = page.reserve(4).writeUInt32LE(packed.length, page.length);
+  page.bytes(packed);
 }
 
-function writeValues({ type, values, starts }: Column, from: number, to: number, dictionary?: Dictionary): void {
-  if (dictionary) {
-    const width = Math.max(1, bitsFor(dictionary.entries.length - 1));
-    page.byte(width);
-    writeRuns(page, dictionary.codes, from, to, width);
-  } else if (type.physical === PHYSICAL.boolean) writePacked(page, values, from, to, 1);
-  else page.bytes(values, starts[from], starts[to]);
+/** For a page of plain values that starts at these: where it ends, which is with a row. */
+function endOfPage({ starts }: Column, levels: Levels, firstPlace: number, firstEntry: number): [number, number] {
+  const { definitions, repetitions, maxDefinition } = levels;
+  const limit = starts[firstEntry] + PAGE_BYTES;
+  let place = firstPlace;
+  let entry = firstEntry;
+  for (; place < definitions.length && (starts[entry] < limit || repetitions[place] > 0); place++)
+    if (definitions[place] === maxDefinition) entry++;
+  return [place, entry];
 }
 
 function writeChunk(column: Column, levels: Levels, path: readonly string[], codec: PageCodec): Chunk {
-  const { starts, values, count } = column;
+  const { type, starts, values, count } = column;
   const { definitions, repetitions, maxDefinition, maxRepetition } = levels;
-  const physical = column.type.physical as number;
+  const physical = type.physical as number;
+  const extremes: Extremes[] = [];
+  const writePlain = (plain: Uint8Array): void => {
+    if (plain.length === 0) return;
+    const at = page.length;
+    page.bytes(physical === PHYSICAL.boolean ? packBooleans(plain) : plain);
+    extremes.push(extremesOf(type, physical === PHYSICAL.boolean ? plain : page.view().subarray(at)));
+  };
   const dictionary = physical === PHYSICAL.boolean || physical === PHYSICAL.fixed ? undefined : dictionaryOf(column);
   const start = out.length;
   let saved = 0;
   if (dictionary) {
-    for (const entry of dictionary.entries) page.bytes(values, starts[entry], starts[entry + 1]);
-    saved += endPage(codec, { 1: PAGE.dictionary, 7: { 1: dictionary.entries.length, 2: ENCODING.plain } });
+    codes.reset();
+    codes.bytes(dictionary.codes);
+    writePlain(dictionary.values);
+    saved += endPage(codec, { 1: PAGE.dictionary, 7: { 1: dictionary.size, 2: ENCODING.plain } });
   }
   const dataStart = out.length;
   const encoding = dictionary ? ENCODING.dictionary : ENCODING.plain;
   const places = definitions.length;
   for (let place = 0, entry = 0; place < places; ) {
     const [firstPlace, firstEntry] = [place, entry];
-    const limit = starts[entry] + PAGE_BYTES;
-    if (dictionary || starts[count] <= limit) [place, entry] = [places, count];
-    // A page ends with a row.
-    for (; place < places && (starts[entry] < limit || repetitions[place] > 0); place++)
-      if (definitions[place] === maxDefinition) entry++;
-    writeLevels(repetitions, firstPlace, place, maxRepetition);
-    writeLevels(definitions, firstPlace, place, maxDefinition);
-    writeValues(column, firstEntry, entry, dictionary);
+    const isLast = dictionary || starts[count] <= starts[entry] + PAGE_BYTES;
+    [place, entry] = isLast ? [places, count] : endOfPage(column, levels, place, entry);
+    writeLevels(repetitions.subarray(firstPlace, place), maxRepetition);
+    writeLevels(definitions.subarray(firstPlace, place), maxDefinition);
+    if (dictionary) page.bytes(codes.view());
+    else writePlain(values.subarray(starts[firstEntry], starts[entry]));
     const header = { 1: place - firstPlace, 2: encoding, 3: ENCODING.runs, 4: ENCODING.runs };
     saved += endPage(codec, { 1: PAGE.data, 5: header });
   }
-  if (dictionary) release(dictionary.codes);
   const bytes = out.length - start;
   return {
     path,
@@ -109,7 +120,7 @@ function writeChunk(column: Column, levels: Levels, path: readonly string[], cod
     uncompressedBytes: bytes + saved,
     values: places,
     nulls: places - count,
-    ...boundsOf(column, dictionary?.entries),
+    ...boundsOf(type, extremes),
   };
 }
 
@@ -131,6 +142,8 @@ function elementsOf({ name, type, repetition, children }: Column, isRoot: boolea
 /** The result owns its memory. */
 export function encodeRowGroup(root: Column, codec: PageCodec): RowGroup {
   out.reset();
+  pageMemory ??= leaseBuffer(page);
+  page.buffer = pageMemory;
   page.length = 0;
   const chunks: Chunk[] = [];
   const visit = (column: Column, levels: Levels, path: readonly string[]): void => {

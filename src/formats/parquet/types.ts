@@ -1,7 +1,16 @@
 // The types of Parquet's columns, with the numbers that parquet.thrift gives them.
+import * as layout from '../../../native-free/kernels/assembly/column-layout.ts';
 import type { Struct } from './thrift-struct.ts';
 
-export const PHYSICAL = { boolean: 0, int32: 1, int64: 2, float: 4, double: 5, bytes: 6, fixed: 7 } as const;
+export const PHYSICAL = {
+  boolean: 0,
+  int32: layout.PHYSICAL_INT32,
+  int64: layout.PHYSICAL_INT64,
+  float: layout.PHYSICAL_FLOAT,
+  double: layout.PHYSICAL_DOUBLE,
+  bytes: layout.PHYSICAL_BYTES,
+  fixed: 7,
+} as const;
 export const REPETITION = { required: 0, optional: 1, repeated: 2 } as const;
 export type Repetition = keyof typeof REPETITION;
 

@@ -65,3 +65,26 @@ test('a cut reaches across segments, and a torn batch is left out', async (t) =>
   assert.deepEqual(readdirSync(site.path('out')), ['f.parquet']);
   assert.deepEqual(await rowsIn(site.path('out')), [{ n: 1n }]);
 });
+
+test('batches of any size are read back, whatever a crash has left after them', async (t) => {
+  const site = new Site(t);
+  const sizes = [...Array(3000).fill(50), 128 << 10, 10, 3 << 20, 10];
+  const stagedOf = (size, n) => stage(batchOf([{ body: Buffer.from(`{"n":${n}}`.padEnd(size)) }]));
+  const torn = stagedOf(200_000, -1);
+  for (const [at, rest] of [
+    Buffer.alloc(0),
+    Buffer.alloc(300_000),
+    torn.subarray(0, 5),
+    torn.subarray(0, -1),
+  ].entries()) {
+    const path = site.path(`${at}/f.tmp`);
+    await write(site, path, [Buffer.concat([...sizes.map(stagedOf), rest])]);
+    const fs = open(site);
+    await fs.recover(path);
+    await fs.publish(path, site.path(`${at}/f.parquet`));
+    assert.deepEqual(
+      await rowsIn(site.path(`${at}`)),
+      sizes.map((_, n) => ({ n: BigInt(n) })),
+    );
+  }
+});

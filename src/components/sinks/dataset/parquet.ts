@@ -1,7 +1,8 @@
+import { Semaphore } from '../../../../native-free/async/semaphore.ts';
 import { runOnHelper } from '../../../../native-free/limits/helper-threads.ts';
 import type { FileSystem } from '../../../clients/file-systems/file-system.ts';
 import { overriding } from '../../../engines/buckets/overriding.ts';
-import { conversionPlaces, Places } from '../../../engines/parquet-files/places.ts';
+import { maxConversions } from '../../../engines/parquet-files/limits.ts';
 import { codeOf } from '../../../errors.ts';
 import type { ParquetJob } from './parquet-job.ts';
 
@@ -16,7 +17,7 @@ export const MAX_RECORD_BYTES = 16 << 20;
 export function publishingParquet(fs: FileSystem, compression: string): FileSystem {
   const filename = new URL('./parquet-job.js', import.meta.url).href;
   // Files wait for their turn on disk, not in memory.
-  const places = new Places(conversionPlaces());
+  const conversions = new Semaphore(maxConversions());
   let isClosed = false;
 
   const convert = async (path: string, finalPath: string): Promise<void> => {
@@ -40,8 +41,8 @@ export function publishingParquet(fs: FileSystem, compression: string): FileSyst
     async publish(path, finalPath) {
       // A restart also finishes the files of the error dataset.
       if (!finalPath.endsWith('.parquet')) return fs.publish(path, finalPath);
-      await places.take();
-      await convert(path, finalPath).finally(() => places.giveBack());
+      await conversions.take();
+      await convert(path, finalPath).finally(() => conversions.giveBack());
     },
     close() {
       fs.close();

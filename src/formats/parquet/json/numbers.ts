@@ -18,7 +18,7 @@ export function readBoolean(cursor: Cursor, start: number, column: Column, owner
 }
 
 /** For a safe integer. Tells whether the column, of 32 or 64 bits, holds it. */
-export function addInteger(column: Column, owner: number, value: number): boolean {
+function addInteger(column: Column, owner: number, value: number): boolean {
   const isLong = column.type.physical === PHYSICAL.int64;
   if (!isLong && (value | 0) !== value) return false;
   const at = column.reserve(8);
@@ -28,7 +28,7 @@ export function addInteger(column: Column, owner: number, value: number): boolea
   return true;
 }
 
-export function addBigInteger(column: Column, owner: number, value: bigint): boolean {
+function addBigInteger(column: Column, owner: number, value: bigint): boolean {
   if (column.type.physical !== PHYSICAL.int64) return addInteger(column, owner, Number(value));
   if (BigInt.asIntN(64, value) !== value) return false;
   const at = column.reserve(8);
@@ -71,7 +71,7 @@ export function readInteger(cursor: Cursor, start: number, column: Column, owner
 }
 
 /** NaN unless the double gives the same digits back. */
-function exactDouble(text: string): number {
+export function exactDouble(text: string): number {
   const value = Number(text);
   const [digits] = digitsOf(text);
   if (digits === '') return value;

@@ -29,14 +29,15 @@ export class Rows {
   #hasLeftOut = false;
 
   constructor(table: Table) {
-    const { column, members } = objectTarget('event', table.fields, table.isGiven);
+    const target = objectTarget('event', table.fields, table.isGiven);
+    const { column, members } = target;
     this.#table = table;
     this.root = column;
     this.#members = members as Members;
-    this.#runs = new Runs(column, this.#members.all(), ({ targets }, start, end, row) => {
+    this.#runs = new Runs(target, table.isGiven, ({ targets }, start, end, owner) => {
       this.#cursor.end = end;
       this.#hasLeftOut = false;
-      return this.#member(targets, start, row) === end && !this.#hasLeftOut;
+      return this.#member(targets, start, owner) === end && !this.#hasLeftOut;
     });
     for (const [at, { extra }] of table.fields.entries()) this.#extras.set(extra, column.children[at]);
   }

@@ -5,7 +5,7 @@ import { type Cursor, MISFIT, QUOTE } from './cursor.ts';
 import { readBoolean, readDecimal, readFloating, readInteger } from './numbers.ts';
 import type { Field, Type } from './schema.ts';
 import { readString } from './strings.ts';
-import { readDate, readTimestamp } from './times.ts';
+import { readTime, timestampOf } from './times.ts';
 
 /** Adds the value at `start` to the column and returns where it ends, or adds nothing and returns `MISFIT`. */
 type ScalarReader = (cursor: Cursor, start: number, column: Column, owner: number) => number;
@@ -76,20 +76,16 @@ export class Members {
   }
 }
 
-const FRACTION_DIGITS: Readonly<Record<string, number>> = { millis: 3, micros: 6, nanos: 9 };
-
 /** With `takesCounts`, a number in a column of times counts its unit from 1970, as in Avro. */
 function readerOf(type: Scalar, takesCounts: boolean): ScalarReader {
   if (type === 'boolean') return readBoolean;
   if (type === 'int' || type === 'long') return readInteger;
   if (type === 'float' || type === 'double') return readFloating;
   if (type === 'string' || type === 'bytes' || type === 'enum') return readString;
-  const digits = FRACTION_DIGITS[type.slice(type.lastIndexOf('-') + 1)];
-  const hasZone = !type.startsWith('local');
+  const timestamp = timestampOf(type);
   return (cursor, start, column, owner) => {
     if (cursor.data[start] !== QUOTE) return takesCounts ? readInteger(cursor, start, column, owner) : MISFIT;
-    if (digits === undefined) return readDate(cursor, start, column, owner);
-    return readTimestamp(cursor, start, column, owner, digits, hasZone);
+    return readTime(cursor, start, column, owner, timestamp);
   };
 }
 
