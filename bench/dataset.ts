@@ -1,44 +1,38 @@
 // The survey's rows for the dataset sink on the local disk, fed by spooldir from an Avro file. The clock runs until the
 // agent has stopped, which gives every file its final form.
 //   node dist/bench/dataset.js [PATTERN] [--logs DIR]
-import { appendFileSync, cpSync, createWriteStream, existsSync, mkdirSync, readFileSync, utimesSync } from 'node:fs';
+import { appendFileSync, cpSync, existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { pipeline } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
-import avro from 'avsc';
+import { asyncBufferFromFile, parquetReadObjects } from 'hyparquet';
 import { AgentProcess } from '../src/workloads/agent-process.ts';
 import { outputFiles } from '../src/workloads/output.ts';
 import { memoryChannel, oneFlow } from '../src/workloads/parts.ts';
 import { whenStarted } from '../src/workloads/run.ts';
-import { type Cell, printRows, type Row } from './survey/grid.ts';
-import { testFile } from './survey/servers.ts';
+import { avroField } from './survey/decoders.ts';
+import { type Decoder, expectedOf, readBack } from './survey/destinations.ts';
+import { printRows, type Row } from './survey/grid.ts';
+import { spooledAvro } from './survey/variations.ts';
+import { example, numberOf } from './survey/vary.ts';
 
-const DATASET = testFile('../conf/datasets/default/lines');
+const DATASET = example('datasets/default/lines');
+const SCHEMA = JSON.parse(readFileSync(join(DATASET, '.metadata/schemas/1.avsc'), 'utf8'));
 
-async function writeRecords({ input, events }: Cell, path: string): Promise<void> {
-  const schema = JSON.parse(readFileSync(join(DATASET, '.metadata/schemas/1.avsc'), 'utf8'));
-  const texts = readFileSync(input, 'utf8').split('\n', events);
-  const records = texts.map((text, index) => ({ time: 1.7e12 + index * 1000, text }));
-  await pipeline(records, new avro.streams.BlockEncoder(schema), createWriteStream(path));
-  utimesSync(path, 0, 0);
-}
+const recordOf = (text: string): object => ({ time: 1.7e12 + numberOf(text) * 1000, text });
+
+const parquetTexts: Decoder = async (path) => {
+  const rows = await parquetReadObjects({ file: await asyncBufferFromFile(path), columns: ['text'] });
+  return Buffer.from(rows.map(({ text }) => `${text}\n`).join(''));
+};
 
 const into =
-  (format: string): Row =>
+  (format: string, decode: Decoder): Row =>
   async (cell) => {
     const { dir, outputDir, batchSize } = cell;
-    const [spoolDir, dataset] = [join(dir, 'in'), join(outputDir, 'default/lines')];
+    const source = { ...(await cell.once(() => spooledAvro(cell, SCHEMA, recordOf))), batchSize };
+    const dataset = join(outputDir, 'default/lines');
     cpSync(DATASET, dataset, { recursive: true });
     appendFileSync(join(dataset, '.metadata/descriptor.properties'), `format=${format}\n`);
-    mkdirSync(spoolDir);
-    await writeRecords(cell, join(spoolDir, 'input'));
-    const source = {
-      type: 'spooldir',
-      spoolDir,
-      deserializer: 'AVRO',
-      'deserializer.schemaType': 'LITERAL',
-      batchSize,
-    };
     const sink = {
       type: 'dataset',
       'kite.dataset.uri': `dataset:file:${dataset}`,
@@ -49,10 +43,13 @@ const into =
     try {
       await whenStarted([agent]);
       const startMs = performance.now();
-      for (; !existsSync(join(spoolDir, 'input.COMPLETED')); await sleep(5)) agent.assertRunning();
+      for (; !existsSync(join(dir, 'in/input.COMPLETED')); await sleep(5)) agent.assertRunning();
       await agent.stop();
       const seconds = (performance.now() - startMs) / 1000;
-      if (!outputFiles(dataset).some((file) => file.endsWith(`.${format}`))) throw new Error(agent.recentOutput);
+      const destination = readBack(cell, async function* () {
+        for (const path of outputFiles(dataset)) if (path.endsWith(`.${format}`)) yield decode(path);
+      });
+      await destination.verify(await expectedOf(cell.input, { unordered: true }), true);
       return cell.events / seconds;
     } finally {
       await agent.kill();
@@ -60,6 +57,6 @@ const into =
   };
 
 await printRows(
-  { 'dataset sink, Avro': into('avro'), 'dataset sink, Parquet': into('parquet') },
-  { events: 200_000, bytes: 60e6 },
+  { 'dataset sink, Avro': into('avro', avroField('text')), 'dataset sink, Parquet': into('parquet', parquetTexts) },
+  { events: 256_000, bytes: 80e6 },
 );

@@ -1,19 +1,20 @@
 // The survey's row for the jdbc channel on PostgreSQL.
 //   node dist/bench/jdbc.js [--logs DIR]
 import { execFileSync } from 'node:child_process';
-import { fileRoll, oneFlow, taildir } from '../src/workloads/parts.ts';
 import { printRows } from './survey/grid.ts';
-import { rateOfAgent } from './survey/rates.ts';
+import { rateOf } from './survey/rates.ts';
 import { withServer } from './survey/servers.ts';
+import { flowOf } from './survey/vary.ts';
 
 await withServer('postgres', ({ POSTGRES_URL }) => {
   const { host, username } = new URL(POSTGRES_URL);
+  let serial = 0;
   return printRows({
     'jdbc channel, PostgreSQL'(cell) {
-      const database = `bench_${cell.events}_${cell.lineBytes}_${cell.batchSize}`;
+      const database = `bench_${serial++}`;
       execFileSync('psql', [POSTGRES_URL, '-c', `CREATE DATABASE ${database}`]);
       const channel = { type: 'jdbc', 'driver.url': `jdbc:postgresql://${host}/${database}?user=${username}` };
-      return rateOfAgent(cell, oneFlow(taildir(cell), channel, fileRoll(cell)));
+      return rateOf(flowOf(cell, { channel }), cell);
     },
   });
 });

@@ -2,19 +2,19 @@
 //   node dist/bench/jms.js [PATTERN] [--logs DIR]
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { fileRoll, memoryChannel, oneFlow } from '../src/workloads/parts.ts';
 import type { AgentConfig } from '../src/workloads/workload.ts';
 import { type Cell, printRows } from './survey/grid.ts';
-import { rateOfAgent } from './survey/rates.ts';
+import { rateOf } from './survey/rates.ts';
 import { testFile, withServer } from './survey/servers.ts';
+import { flowOf } from './survey/vary.ts';
 
 const { sendAmqp } = await import(testFile('servers/jms/amqp-send.js'));
 
-const queueOf = ({ lineBytes, batchSize }: Cell): string => `bench-${lineBytes}-${batchSize}`;
+let serial = 0;
+const newQueue = (): string => `bench-${serial++}`;
 
 function drain(cell: Cell, broker: AgentConfig): Promise<number> {
-  const source = { type: 'jms', destinationType: 'queue', ...broker };
-  return rateOfAgent(cell, oneFlow(source, memoryChannel(cell), fileRoll(cell)));
+  return rateOf(flowOf(cell, { newSource: { type: 'jms', destinationType: 'queue', ...broker } }), cell);
 }
 
 await withServer('activemq', ({ OPENWIRE_URL, STOMP_URL }, activemq) =>
@@ -22,14 +22,16 @@ await withServer('activemq', ({ OPENWIRE_URL, STOMP_URL }, activemq) =>
     printRows(
       {
         'jms source, STOMP from ActiveMQ'(cell) {
-          activemq('java', testFile('servers/jms/Send.java'), OPENWIRE_URL, 'queue', queueOf(cell), 'file', cell.input);
-          return drain(cell, { providerURL: STOMP_URL, destinationName: queueOf(cell) });
+          const queue = newQueue();
+          activemq('java', testFile('servers/jms/Send.java'), OPENWIRE_URL, 'queue', queue, 'file', cell.input);
+          return drain(cell, { providerURL: STOMP_URL, destinationName: queue });
         },
         async 'jms source, AMQP from RabbitMQ'(cell) {
+          const queue = newQueue();
           const lines = readFileSync(cell.input, 'utf8').split('\n', cell.events);
           await sendAmqp(
             AMQP_URL,
-            queueOf(cell),
+            queue,
             lines.map((body) => ({ body })),
           );
           const { host, username, password } = new URL(AMQP_URL);
@@ -38,11 +40,11 @@ await withServer('activemq', ({ OPENWIRE_URL, STOMP_URL }, activemq) =>
           return drain(cell, {
             ...login,
             providerURL: `amqp://${host}`,
-            destinationName: `/amq/queue/${queueOf(cell)}`,
+            destinationName: `/amq/queue/${queue}`,
           });
         },
       },
-      { events: 40_000, bytes: 50e6 },
+      { events: 32_000, bytes: 50e6 },
     ),
   ),
 );

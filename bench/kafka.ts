@@ -3,15 +3,16 @@
 //   node dist/bench/kafka.js [PATTERN] [--logs DIR]
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { openSync, readdirSync } from 'node:fs';
+import { closeSync, openSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { Cluster } from '../src/clients/kafka/cluster.ts';
 import { ListOffsets } from '../src/clients/kafka/messages.ts';
-import { divideInput, fileRoll, memoryChannel, oneFlow, taildir } from '../src/workloads/parts.ts';
-import type { AgentConfig } from '../src/workloads/workload.ts';
+import { divideInput, oneFlow, taildir } from '../src/workloads/parts.ts';
+import { counted, type Destination } from './survey/destinations.ts';
 import { type Cell, printRows, type Row } from './survey/grid.ts';
-import { linesWritten, type Progress, rateOfAgent, rateOfProgress } from './survey/rates.ts';
+import { rateOf } from './survey/rates.ts';
 import { withServer } from './survey/servers.ts';
+import { flowOf } from './survey/vary.ts';
 
 const PARTITIONS = 4;
 /** The mock keeps 5 MB of a partition, so what is consumed is spread over many. */
@@ -48,7 +49,8 @@ async function surveyOn(brokers: string): Promise<void> {
     }
     return records;
   }
-  const recordsIn = (topic: string) => (): Promise<number> => sumOfOffsets(topic, LATEST);
+  /** The mock has dropped most of the records, so only their number is known. */
+  const recordsIn = (topic: string): Destination => counted(() => sumOfOffsets(topic, LATEST));
 
   const filled = new Map<string, string[]>();
   async function topicsWith(cell: Cell): Promise<string[]> {
@@ -66,28 +68,31 @@ async function surveyOn(brokers: string): Promise<void> {
     return topics;
   }
 
-  async function rateOfKcat(cell: Cell, flags: string[], progress: Progress): Promise<number> {
-    const output = openSync(join(cell.outputDir, 'lines'), 'w');
-    const kcat = spawn('kcat', [...kcatFlags, ...(cell.isTuned ? ROOMY : []), ...flags], {
-      stdio: ['ignore', output, 'inherit'],
-    });
-    const closed = once(kcat, 'close');
-    return rateOfProgress(cell, progress).finally(() => kcat.kill('SIGKILL') && closed);
+  function rateOfKcat(cell: Cell, flags: string[], destination?: Destination): Promise<number> {
+    let close = async (): Promise<void> => {};
+    const drive = async (): Promise<void> => {
+      const output = openSync(join(cell.outputDir, 'lines'), 'w');
+      const kcat = spawn('kcat', [...kcatFlags, ...(cell.isTuned ? ROOMY : []), ...flags], {
+        stdio: ['ignore', output, 'inherit'],
+      });
+      closeSync(output);
+      const closed = once(kcat, 'close');
+      close = async () => void (kcat.kill('SIGKILL') && (await closed));
+    };
+    return rateOf({ agents: {}, drive, close: () => close(), destination, unordered: true, isSlowToStart: true }, cell);
   }
 
-  const writing = (flowOf: (cell: Cell, writer: AgentConfig) => AgentConfig) => (cell: Cell) => {
-    const topic = newName();
-    return rateOfAgent(cell, flowOf(cell, { ...kafka, 'kafka.topic': topic }), recordsIn(topic));
-  };
-
   const producers: Record<string, Row> = {
-    'kafka sink': writing((cell, sink) =>
-      oneFlow(taildir(cell), memoryChannel(cell), { ...sink, flumeBatchSize: cell.batchSize }),
-    ),
-    'kafka channel, writing': writing((cell, channel) => {
-      const { sinks, ...flow } = oneFlow(taildir(cell), channel, {});
-      return flow;
-    }),
+    'kafka sink'(cell) {
+      const topic = newName();
+      const sink = { ...kafka, 'kafka.topic': topic, flumeBatchSize: cell.batchSize };
+      return rateOf(flowOf(cell, { sink, destination: recordsIn(topic) }), cell);
+    },
+    'kafka channel, writing'(cell) {
+      const topic = newName();
+      const { sinks, ...a1 } = oneFlow(taildir(cell), { ...kafka, 'kafka.topic': topic }, {});
+      return rateOf({ agents: { a1 }, destination: recordsIn(topic) }, cell);
+    },
     '*kcat*, producing'(cell) {
       const topic = newName();
       return rateOfKcat(cell, ['-P', '-t', topic, '-l', cell.input], recordsIn(topic));
@@ -96,12 +101,12 @@ async function surveyOn(brokers: string): Promise<void> {
   const consumers: Record<string, Row> = {
     async 'kafka source'(cell) {
       const group = { 'kafka.consumer.group.id': newName(), 'kafka.consumer.auto.offset.reset': 'earliest' };
-      const source = { ...kafka, ...group, 'kafka.topics': (await topicsWith(cell)).join() };
-      return rateOfAgent(cell, oneFlow(source, memoryChannel(cell), fileRoll(cell)));
+      const newSource = { ...kafka, ...group, 'kafka.topics': (await topicsWith(cell)).join() };
+      return rateOf(flowOf(cell, { newSource, unordered: true, isSlowToStart: true }), cell);
     },
     async '*kcat*, consuming'(cell) {
-      const flags = ['-X', 'auto.offset.reset=earliest', '-G', newName(), ...(await topicsWith(cell))];
-      return rateOfKcat(cell, flags, linesWritten(cell));
+      // Unless it exits at the end, it holds back the last of its output.
+      return rateOfKcat(cell, ['-e', '-X', 'auto.offset.reset=earliest', '-G', newName(), ...(await topicsWith(cell))]);
     },
   };
   await printRows(producers)

@@ -1,10 +1,11 @@
 // The survey's row for the Solr sink with the example morphline, on Solr.
 //   node dist/bench/solr.js [--logs DIR]
 import { setTimeout as sleep } from 'node:timers/promises';
-import { memoryChannel, oneFlow, taildir } from '../src/workloads/parts.ts';
+import { assertCount, counted } from './survey/destinations.ts';
 import { printRows, type Row } from './survey/grid.ts';
-import { rateOfAgent } from './survey/rates.ts';
+import { rateOf } from './survey/rates.ts';
 import { testFile, withServer } from './survey/servers.ts';
+import { flowOf } from './survey/vary.ts';
 
 const ADDED = 'solr.core.logs:UPDATE.updateHandler.cumulativeAdds:count';
 
@@ -27,12 +28,15 @@ await withServer('solr', async ({ SOLR_URL }) => {
       type: 'morphline_solr',
       morphlineFile: testFile('../conf/morphlines/logs.hocon'),
       'morphlineVariable.SOLR_LOCATOR.solrUrl': `${SOLR_URL}/logs`,
-      ...(cell.isTuned && { batchSize: cell.batchSize }),
+      batchSize: cell.batchSize,
     };
-    const channel = { ...memoryChannel(cell), transactionCapacity: 10_000 };
     await post('update?commit=true', { delete: { query: '*:*' } });
     const before = await added();
-    return rateOfAgent(cell, oneFlow(taildir(cell), channel, sink), async () => (await added()) - before);
+    const rate = await rateOf(flowOf(cell, { sink, destination: counted(async () => (await added()) - before) }), cell);
+    await post('update?commit=true', {});
+    const found = await (await post('select', { query: '*:*', limit: 0 })).json();
+    assertCount((found as { response: { numFound: number } }).response.numFound, cell.events);
+    return rate;
   };
 
   const fields = [

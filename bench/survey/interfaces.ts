@@ -1,76 +1,112 @@
-// The ways in that a program calls, as against those that a config names.
+// The ways in that a program or a shell calls, as against those that a config names.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { closeSync, openSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { EmbeddedAgent, type EventInit, RpcClient } from '../../src/api/index.ts';
-import { AgentProcess, LAUNCHER } from '../../src/workloads/agent-process.ts';
+import { LAUNCHER, writeConfig } from '../../src/workloads/agent-process.ts';
+import { fieldsLine } from '../../src/workloads/fields.ts';
+import { interceptors } from '../../src/workloads/intercepted.ts';
 import { freePort, LOOPBACK } from '../../src/workloads/loopback.ts';
 import { fileRoll, memoryChannel, oneFlow, under } from '../../src/workloads/parts.ts';
-import { whenStarted } from '../../src/workloads/run.ts';
-import { firstLines } from './first-lines.ts';
-import type { Cell, Row } from './grid.ts';
-import { LONGEST_MS, linesWritten, rateOfProgress } from './rates.ts';
+import type { Flow } from '../../src/workloads/workload.ts';
+import type { Cell, Row } from './cell.ts';
+import { rateOf } from './rates.ts';
+import { numberOf, tailOf } from './vary.ts';
 
 /** How many calls of one event each a program has under way, as a busy server would. */
 const CONCURRENT_CALLS = 100;
+const CONCURRENT_BATCHES = 2;
 
-/** Calls `send` with `size` events at a time, from `callers` loops that each wait for their answer. */
-async function rateOfCalls(
-  cell: Cell,
-  size: number,
-  callers: number,
-  send: (events: EventInit[]) => Promise<void>,
-): Promise<number> {
-  const events = firstLines(cell.input, size).map((body) => ({ headers: { app: 'shop' }, body }));
-  const startMs = performance.now();
+/** A sender of the whole input, from several loops that each wait for their answer. */
+async function callerOf(cell: Cell, isBatched: boolean, send: (events: EventInit[]) => Promise<void>) {
+  const events = await cell.once(() =>
+    readFileSync(cell.input, 'utf8')
+      .split('\n', cell.events)
+      .map((body) => ({ headers: { app: 'shop' }, body })),
+  );
+  const [size, callers] = isBatched ? [cell.batchSize, CONCURRENT_BATCHES] : [1, CONCURRENT_CALLS];
   let sent = 0;
   const call = async (): Promise<void> => {
-    for (; performance.now() - startMs < LONGEST_MS; sent += events.length) await send(events);
+    while (sent < events.length) {
+      sent += size;
+      await send(events.slice(sent - size, sent));
+    }
   };
-  await Promise.all(Array.from({ length: callers }, call));
-  return sent / ((performance.now() - startMs) / 1000);
+  return async (): Promise<void> => void (await Promise.all(Array.from({ length: callers }, call)));
 }
 
-async function withEmbedded(cell: Cell, work: (agent: EmbeddedAgent) => Promise<number>): Promise<number> {
-  const agent = await EmbeddedAgent.start('a1', {
-    ...under('channel', memoryChannel(cell)),
-    sinks: 'k1',
-    ...under('k1', fileRoll(cell)),
-  });
-  return work(agent).finally(() => agent.stop());
-}
+const embedded =
+  (isBatched: boolean): Row =>
+  async (cell) => {
+    let agent: EmbeddedAgent;
+    const drive = await callerOf(cell, isBatched, (events) =>
+      isBatched ? agent.putAll(events) : agent.put(events[0]),
+    );
+    const connect = async (): Promise<void> => {
+      const parts = { ...under('channel', memoryChannel(cell)), sinks: 'k1', ...under('k1', fileRoll(cell)) };
+      agent = await EmbeddedAgent.start('a1', parts);
+    };
+    return rateOf({ agents: {}, connect, drive, close: () => agent.stop(), unordered: true }, cell);
+  };
 
-async function withAvroSource(cell: Cell, work: (port: number) => Promise<number>): Promise<number> {
-  const port = await freePort();
-  const source = { type: 'avro', bind: LOOPBACK, port };
-  const agent = new AgentProcess(cell.dir, 'a1', oneFlow(source, memoryChannel(cell), fileRoll(cell)));
-  return whenStarted([agent])
-    .then(() => work(port))
-    .finally(() => agent.kill());
-}
+const avroSource = (cell: Cell, port: number): Flow['agents'] => ({
+  a1: oneFlow({ type: 'avro', bind: LOOPBACK, port }, memoryChannel(cell), fileRoll(cell)),
+});
 
-function withClient(cell: Cell, work: (client: RpcClient) => Promise<number>): Promise<number> {
-  return withAvroSource(cell, (port) => {
+const rpcClient =
+  (isBatched: boolean): Row =>
+  async (cell) => {
+    const port = await freePort();
     const client = new RpcClient({ host: LOOPBACK, port, batchSize: cell.batchSize });
-    return work(client).finally(() => client.close());
-  });
+    const drive = await callerOf(cell, isBatched, (events) =>
+      isBatched ? client.appendBatch(events) : client.append(events[0]),
+    );
+    return rateOf({ agents: avroSource(cell, port), drive, close: () => client.close(), unordered: true }, cell);
+  };
+
+/** Runs `flume-ng` to its end. */
+async function command(args: readonly string[], output: number | 'ignore' = 'ignore'): Promise<void> {
+  const [status] = await once(
+    spawn(process.execPath, [LAUNCHER, ...args], { stdio: ['ignore', output, 'inherit'] }),
+    'close',
+  );
+  if (status !== 0) throw new Error(`flume-ng ${args[0]} ended with ${status}.`);
 }
 
-async function rateOfAvroClient(cell: Cell, port: number): Promise<number> {
+const avroClient: Row = async (cell) => {
+  const port = await freePort();
   const tuning = cell.isTuned ? ['--batch-size', `${cell.batchSize}`] : [];
-  const flags = ['-H', LOOPBACK, '-p', `${port}`, '-F', cell.input, ...tuning];
-  const child = spawn(process.execPath, [LAUNCHER, 'avro-client', ...flags]);
-  const closed = once(child, 'close');
-  return rateOfProgress(cell, linesWritten(cell)).finally(() => child.kill('SIGKILL') && closed);
-}
+  const drive = () => command(['avro-client', '-H', LOOPBACK, '-p', `${port}`, '-F', cell.input, ...tuning]);
+  return rateOf({ agents: avroSource(cell, port), drive, isSlowToStart: true }, cell);
+};
 
 export const INTERFACES: Readonly<Record<string, Row>> = {
-  'EmbeddedAgent.put': (cell) =>
-    withEmbedded(cell, (agent) => rateOfCalls(cell, 1, CONCURRENT_CALLS, ([event]) => agent.put(event))),
-  'EmbeddedAgent.putAll': (cell) =>
-    withEmbedded(cell, (agent) => rateOfCalls(cell, cell.batchSize, 2, (events) => agent.putAll(events))),
-  'RpcClient.append': (cell) =>
-    withClient(cell, (client) => rateOfCalls(cell, 1, CONCURRENT_CALLS, ([event]) => client.append(event))),
-  'RpcClient.appendBatch': (cell) =>
-    withClient(cell, (client) => rateOfCalls(cell, cell.batchSize, 2, (events) => client.appendBatch(events))),
-  'flume-ng avro-client': (cell) => withAvroSource(cell, (port) => rateOfAvroClient(cell, port)),
+  'EmbeddedAgent.put': embedded(false),
+  'EmbeddedAgent.putAll': embedded(true),
+  'RpcClient.append': rpcClient(false),
+  'RpcClient.appendBatch': rpcClient(true),
+  'flume-ng avro-client': avroClient,
+};
+
+const asTried = (line: string): string =>
+  JSON.stringify({
+    line: numberOf(line) + 1,
+    sink: 'k1',
+    path: '/logs',
+    headers: {},
+    body: { user: JSON.parse(fieldsLine(line)).user },
+  });
+
+/** `flume-ng test` on JSON lines, of which the config keeps one field. */
+export const configTest: Row = async (cell) => {
+  const source = {
+    ...(await cell.once(() => tailOf(cell, fieldsLine))),
+    ...interceptors({ type: 'json', keep: 'user' }),
+  };
+  const config = join(cell.dir, 'a1.conf');
+  writeConfig(config, 'a1', oneFlow(source, memoryChannel(cell), fileRoll({ ...cell, outputDir: '/logs' })));
+  const output = openSync(join(cell.outputDir, 'printed'), 'w');
+  const drive = () => command(['test', '-f', config, '--input', join(cell.dir, 'in/input')], output);
+  return rateOf({ agents: {}, drive, expect: asTried, isSlowToStart: true }, cell).finally(() => closeSync(output));
 };

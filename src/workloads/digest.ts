@@ -47,3 +47,15 @@ export async function digestOf(paths: readonly string[], { expect, unordered }: 
   }
   return digest;
 }
+
+/** The size and checksum that `digestOf` gives for ordered lines, without the cost of dividing them. */
+export async function checksumOf(paths: readonly string[]): Promise<Pick<Digest, 'bytes' | 'checksum'>> {
+  let [bytes, checksum] = [0, 0];
+  for (const path of paths) {
+    for await (const chunk of createReadStream(path, { highWaterMark: 1 << 20 })) {
+      bytes += chunk.length;
+      checksum = crc32(chunk, checksum);
+    }
+  }
+  return { bytes, checksum };
+}

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { sum } from '../../native-free/collections/lists.ts';
 import { UserError } from '../errors.ts';
-import { type Digest, digestOf } from './digest.ts';
+import { checksumOf, type Digest, digestOf } from './digest.ts';
 
 const POLL_MS = 4;
 const STALL_MS = 30_000;
@@ -45,9 +45,14 @@ export async function awaitOutput(
 }
 
 export async function verifyOutput(directory: string, expected: Digest, unordered: boolean): Promise<void> {
-  const actual = await digestOf(outputFiles(directory), { unordered });
+  const files = outputFiles(directory);
+  if (!unordered) {
+    const { bytes, checksum } = await checksumOf(files);
+    if (bytes === expected.bytes && checksum === expected.checksum) return;
+  }
+  const actual = await digestOf(files, { unordered });
   if (actual.events !== expected.events)
     throw new UserError(`${actual.events} events arrived, not ${expected.events}.`);
-  if (actual.checksum !== expected.checksum)
+  if (!unordered || actual.checksum !== expected.checksum)
     throw new UserError('The events differ from those sent, or their order does.');
 }
