@@ -1,22 +1,31 @@
-// The figures of one row: its inputs are sized by short probes, and then its columns take turns.
+// The figures of one row: its inputs are sized by short probes unless their sizes are given, and then its columns take turns.
 import { messageOf } from '../../src/errors.ts';
 import { median } from '../../src/workloads/run.ts';
 import { ORDINARY_BYTES, type Row, Trial } from './cell.ts';
 
 const [SHORT_BYTES, LONG_BYTES] = [20, 10_000];
 
-export const COLUMNS = [
+export interface Column {
+  readonly title: string;
+  readonly lineBytes: number;
+  readonly isTuned: boolean;
+}
+
+export const COLUMNS: readonly Column[] = [
   { title: '20 B', lineBytes: SHORT_BYTES, isTuned: false },
   { title: '147 B', lineBytes: ORDINARY_BYTES, isTuned: false },
   { title: '10 KB', lineBytes: LONG_BYTES, isTuned: false },
   { title: '147 B, batches of 10,000', lineBytes: ORDINARY_BYTES, isTuned: true },
-] as const;
+];
 
 export interface Method {
   /** A scratch directory. */
   readonly root: string;
   readonly logs: string | undefined;
   readonly runs: number;
+  readonly columns: readonly Column[];
+  /** The events of a run, by the length of a line. */
+  readonly sizes?: ReadonlyMap<number, number>;
   /** About how long a run should take, beside three times what the first probe takes. */
   readonly seconds: number;
   /** The largest input, for a server with little room. */
@@ -54,6 +63,8 @@ class Sizer {
 
   async trialOf(lineBytes: number, firstEvents: number): Promise<Trial> {
     const { root, logs, seconds: warmSeconds } = this.method;
+    const given = this.method.sizes?.get(lineBytes);
+    if (given) return new Trial(this.row, root, { events: given, lineBytes, logs });
     for (let events = sizeNear(firstEvents, lineBytes, this.method), isTrusted = false; ; ) {
       const trial = new Trial(this.row, root, { events, lineBytes, logs });
       if (isTrusted) return trial;
@@ -70,9 +81,9 @@ class Sizer {
 }
 
 /** Each round starts at another column, and every other one goes backwards, so no column keeps its place or neighbour. */
-export function orderOf(round: number): number[] {
-  const step = round % 2 === 0 ? 1 : COLUMNS.length - 1;
-  return COLUMNS.map((_, turn) => (round + turn * step) % COLUMNS.length);
+function inTurn<T>(cells: readonly T[], round: number): T[] {
+  const step = round % 2 === 0 ? 1 : cells.length - 1;
+  return cells.map((_, turn) => cells[(round + turn * step) % cells.length]);
 }
 
 export async function figuresOf(row: Row, method: Method): Promise<Figure[]> {
@@ -89,13 +100,13 @@ export async function figuresOf(row: Row, method: Method): Promise<Figure[]> {
     trials.set(lineBytes, trial);
   }
 
-  const cells = COLUMNS.map(({ lineBytes, isTuned }) => ({
+  const cells = method.columns.map(({ lineBytes, isTuned }) => ({
     trial: trials.get(lineBytes) as Trial | string,
     isTuned,
     rates: [] as number[],
   }));
   for (let round = 0; round < method.runs; round++) {
-    for (const cell of orderOf(round).map((at) => cells[at])) {
+    for (const cell of inTurn(cells, round)) {
       if (typeof cell.trial === 'string') continue;
       try {
         cell.rates.push(await cell.trial.run(cell.isTuned));

@@ -10,7 +10,7 @@ export const testFile = (path: string): string => fileURLToPath(new URL(path, TE
 /** Runs `work` with the addresses of a server from test/services, and a way to run its script's other commands. */
 export function withServer(
   name: string,
-  work: (addresses: Record<string, string>, run: (command: string, ...args: string[]) => string) => Promise<void>,
+  work: (addresses: Record<string, string>, run: (command: string, ...args: string[]) => string) => Promise<unknown>,
   variables: Record<string, string> = {},
 ): Promise<void> {
   return inScratch(undefined, async (dir) => {
