@@ -8,16 +8,17 @@ import { memoryChannel, oneFlow, taildir } from '../src/workloads/parts.ts';
 import { median } from '../src/workloads/run.ts';
 import { inScratch } from '../src/workloads/scratch.ts';
 import type { AgentConfig, Setup } from '../src/workloads/workload.ts';
+import { cpuMicrosOf } from './cpu-time.ts';
 import { flags } from './survey/grid.ts';
 import { LONGEST_MS, type Progress } from './survey/rates.ts';
 
 const RUNS = 3;
 /** More than any of them delivers in a run. */
-const EVENTS = 400_000;
+const EVENTS = 600_000;
 const PATIENCE_MS = 30_000;
 
 /** Runs a program for as long as `watch` takes. */
-export type Runner = <T>(setup: Setup, watch: () => Promise<T>) => Promise<T>;
+export type Runner = <T>(setup: Setup, watch: (pid: number | undefined) => Promise<T>) => Promise<T>;
 
 export const flowInto = (sink: AgentConfig, setup: Setup): AgentConfig =>
   oneFlow(taildir(setup), memoryChannel(setup), sink);
@@ -26,7 +27,7 @@ export const agentWith =
   (sink: AgentConfig): Runner =>
   (setup, watch) => {
     const agent = new AgentProcess(setup.dir, 'a1', flowInto(sink, setup));
-    return watch().finally(() => agent.kill());
+    return watch(agent.child.pid).finally(() => agent.kill());
   };
 
 export const program =
@@ -36,11 +37,14 @@ export const program =
     const child = spawn(command, args, { cwd: setup.dir, stdio: ['ignore', 'ignore', 'inherit'] });
     await once(child, 'spawn');
     const closed = once(child, 'close');
-    return watch().finally(() => child.kill('SIGKILL') && closed);
+    return watch(child.pid).finally(() => child.kill('SIGKILL') && closed);
   };
 
-/** The rate in each of the spans, which follow each other from the first event on. */
-async function ratesOf(progress: Progress, spansMs: readonly number[]): Promise<number[]> {
+/**
+ * The rate in each of the spans, which follow each other from the first event on. Then the CPU time for an event: in the
+ * last span, and since the program's launch.
+ */
+async function figuresOf(progress: Progress, spansMs: readonly number[], pid: number | undefined): Promise<number[]> {
   const before = await progress();
   let count = before;
   for (const deadlineMs = performance.now() + PATIENCE_MS; count === before; count = await progress()) {
@@ -48,13 +52,15 @@ async function ratesOf(progress: Progress, spansMs: readonly number[]): Promise<
     await sleep(2);
   }
   const rates: number[] = [];
+  let cpuMicrosEach = 0;
   for (const spanMs of spansMs) {
-    const [earlier, startMs] = [count, performance.now()];
+    const [earlier, startMs, cpuMicros] = [count, performance.now(), cpuMicrosOf(pid)];
     count = await sleep(spanMs).then(progress);
     rates.push((count - earlier) / (performance.now() - startMs));
+    cpuMicrosEach = (cpuMicrosOf(pid) - cpuMicros) / (count - earlier);
   }
   if (count - before >= EVENTS) throw new Error('the input ran out');
-  return rates;
+  return [...rates, cpuMicrosEach, cpuMicrosOf(pid) / (count - before)];
 }
 
 /** Prints the median rates, in thousands of events a second: cold, as in the survey, then warming up, then warm. */
@@ -66,14 +72,17 @@ export function printRace(runners: Readonly<Record<string, Runner>>, progress: P
     for (let run = 0; run < RUNS; run++) {
       for (const [at, runner] of Object.values(runners).entries()) {
         const lap = await inScratch(root, (dir) =>
-          runner({ input, dir, outputDir: dir, batchSize: 100, capacity: 1_000_000 }, () => ratesOf(progress, spansMs)),
+          runner({ input, dir, outputDir: dir, batchSize: 100, capacity: 1_000_000 }, (pid) =>
+            figuresOf(progress, spansMs, pid),
+          ),
         );
         laps[at].push(lap);
       }
     }
-    console.log(`| Program | First ${LONGEST_MS / 1000} s | Up to 5 s | Up to 8 s |\n| --- | ---: | ---: | ---: |`);
+    const columns = [`First ${LONGEST_MS / 1000} s`, 'Up to 5 s', 'Up to 8 s', 'µs of CPU, warm', 'From the launch'];
+    console.log(`| Program | ${columns.join(' | ')} |\n| --- |${' ---: |'.repeat(columns.length)}`);
     for (const [at, name] of Object.keys(runners).entries()) {
-      const medians = spansMs.map((_, span) => median(laps[at], (lap) => lap[span])[span].toFixed(1));
+      const medians = columns.map((_, column) => median(laps[at], (lap) => lap[column])[column].toFixed(1));
       console.log(`| ${[name, ...medians].join(' | ')} |`);
     }
   });

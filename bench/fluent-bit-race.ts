@@ -1,7 +1,7 @@
 // Millrace and Fluent Bit take turns at one job over HTTP.
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
@@ -14,6 +14,7 @@ import { memoryChannel, oneFlow, taildir } from '../src/workloads/parts.ts';
 import { median } from '../src/workloads/run.ts';
 import { inScratch } from '../src/workloads/scratch.ts';
 import type { AgentConfig, Setup } from '../src/workloads/workload.ts';
+import { cpuMicrosOf } from './cpu-time.ts';
 
 const PATIENCE_MS = 60_000;
 const text = { type: 'string' } as const;
@@ -94,11 +95,9 @@ interface Lap {
 
 async function lapOf(race: Race, setup: Setup, { pid }: ChildProcess): Promise<Lap> {
   const elapsedMs = await race.watch(setup);
-  // User and system time, in hundredths of a second.
-  const [user, system] = readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ')[1].split(' ').slice(11).map(Number);
   return {
     thousandsPerSecond: Math.round(events / elapsedMs),
-    cpuMicrosPerRecord: ((user + system) * 10_000) / events,
+    cpuMicrosPerRecord: cpuMicrosOf(pid) / events,
   };
 }
 
