@@ -1,7 +1,7 @@
 // The JSON that each serializer makes of an event.
 import type { ByteWriter } from '../../../../native-free/bytes/index.ts';
 import { JsonFinder } from '../../../../native-free/text/json/finder.ts';
-import type { Place } from '../../../../native-free/text/json/place.ts';
+import { Splicer } from '../../../../native-free/text/json/splicer.ts';
 import { writeJsonString } from '../../../../native-free/text/json/write-string.ts';
 import type { Batch } from '../../../event/index.ts';
 import { parseTimestamp } from '../../../formats/timestamps.ts';
@@ -14,7 +14,7 @@ export interface Layout {
   hasTime(batch: Batch, index: number, name: string): boolean;
 }
 
-const [OPEN_OBJECT, CLOSE_OBJECT, COMMA, SPACE] = Buffer.from('{}, ');
+const [OPEN_OBJECT, CLOSE_OBJECT, SPACE] = Buffer.from('{} ');
 const LOGSTASH_NAMES = Object.entries({
   source: '@source',
   type: '@type',
@@ -83,19 +83,12 @@ function dynamic(): Layout {
   };
 }
 
-/** Where a member starts and ends, with one of the commas beside it. */
-function extentOf({ nameStart, end }: Place, data: Buffer): [number, number] {
-  let [before, after] = [nameStart - 1, end];
-  while (data[before] <= SPACE) before--;
-  while (data[after] <= SPACE) after++;
-  return data[before] === COMMA ? [before, end] : [nameStart, data[after] === COMMA ? after + 1 : end];
-}
-
 /** With `dropsId`, the member `_id` is left out, since servers refuse a document that holds it. */
 function json(dropsId: boolean): Layout {
   const finder = new JsonFinder();
   const root = finder.want([]);
   const id = dropsId ? finder.want(['_id']) : undefined;
+  const splicer = new Splicer();
   const isObject = ({ data, offsets }: Batch, index: number): boolean =>
     finder.find(data, offsets[index], offsets[index + 1] - 1) && data[root.start] === OPEN_OBJECT;
   return {
@@ -106,9 +99,10 @@ function json(dropsId: boolean): Layout {
         writeJsonString(out, data, offsets[index], offsets[index + 1] - 1);
         out.byte(CLOSE_OBJECT);
       } else if (id && id.start >= 0) {
-        const [start, end] = extentOf(id, data);
-        writeJson(out, data, root.start, start);
-        writeJson(out, data, end, root.end);
+        splicer.begin(data, root.start);
+        splicer.cutItem(id.nameStart, id.end);
+        splicer.copyUpTo(root.end);
+        writeJson(out, splicer.out.buffer, 0, splicer.out.length);
       } else writeJson(out, data, root.start, root.end);
     },
     hasTime(batch, index, name) {
