@@ -2,15 +2,15 @@
 import type { Sink, SinkContext } from '../../../contracts/sink.ts';
 import { batchedSink, type Destination, retryAfterMs, type Verdict } from '../../../engines/batched-request/index.ts';
 import { jsonArrayEncoder, linesEncoder } from './batch-formats.ts';
-import { type Answer, describe, Endpoint, isSuccess, NEVER_ACCEPTABLE, UNCLEAR } from './endpoint.ts';
-import { type BatchSettings, type HttpSinkSettings, lookUp } from './settings.ts';
+import { type Answer, describe, Endpoint, isSuccess, NEVER_ACCEPTABLE, rollbackFor, UNCLEAR } from './endpoint.ts';
+import type { BatchSettings, HttpSinkSettings } from './settings.ts';
 
 /** To a request with a key, this may mean that its first attempt is still being carried out. */
 const CONFLICT = 409;
 
 function verdictOn(answer: Answer, settings: HttpSinkSettings, sendsKeys: boolean): Verdict {
   const { status } = answer;
-  const rollback = lookUp(settings.rollback, status) ?? (isSuccess(status) ? false : settings.defaultRollback);
+  const rollback = rollbackFor(status, settings);
   if (isSuccess(status) && !rollback) return { outcome: 'delivered' };
   const [reason, afterMs] = [describe(answer), retryAfterMs(answer.headers)];
   // Discarding the request would cost all of its events for the sake of one.

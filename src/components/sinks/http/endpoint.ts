@@ -1,5 +1,6 @@
-import { HttpClient, type HttpResponse } from '../../../net/http-client.ts';
-import type { HttpSinkSettings } from './settings.ts';
+import { DirectClient, RequestHead } from '../../../net/direct-http/index.ts';
+import type { HttpResponse } from '../../../net/http-client.ts';
+import { type HttpSinkSettings, lookUp } from './settings.ts';
 
 /** Statuses that blame the event. The others of 4XX blame the config or the moment, and every event would get them. */
 export const NEVER_ACCEPTABLE = [400, 409, 413, 422];
@@ -18,6 +19,10 @@ export type Answer = HttpResponse & { readonly url: URL };
 
 export const isSuccess = (status: number): boolean => status >= 200 && status < 300;
 
+/** What the config says about sending again after this status; undefined if it leaves that to the sink. */
+export const rollbackFor = (status: number, { rollback, defaultRollback }: HttpSinkSettings): boolean | undefined =>
+  lookUp(rollback, status) ?? (isSuccess(status) ? false : defaultRollback);
+
 export function describe({ url, status, headers: { location }, body }: Answer): string {
   const detail = location ? `moved to ${location}` : body.toString().replace(/\s+/g, ' ').trim();
   return `${url.origin} answered ${status}${detail && `: ${detail}`}`;
@@ -28,9 +33,11 @@ export class Endpoint {
   readonly #url: URL;
   readonly #publicHeaders: Headers;
   readonly #headers: Headers;
+  /** Of a request that has no key and has not been redirected. */
+  readonly #head: RequestHead;
 
   private constructor(
-    private readonly client: HttpClient,
+    private readonly client: DirectClient,
     private readonly settings: HttpSinkSettings,
   ) {
     const { headers, contentType, accept, batching, compression } = settings;
@@ -42,34 +49,39 @@ export class Endpoint {
       ...(compression === 'gzip' && { 'Content-Encoding': 'gzip' }),
     };
     this.#headers = { ...this.#publicHeaders, ...others };
+    this.#head = this.#headFor(this.#url, undefined);
   }
 
   static async create(settings: HttpSinkSettings): Promise<Endpoint> {
     const tls = settings.endpoint.startsWith('https:') ? settings.tls : undefined;
     const isSerial = (settings.batching?.maxRequests ?? 1) === 1;
-    const client = await HttpClient.create({ ...settings, tls, maxResponseBytes: QUOTED_BYTES, isSerial });
+    const client = await DirectClient.create({ ...settings, tls, maxResponseBytes: QUOTED_BYTES, isSerial });
     return new Endpoint(client, settings);
   }
 
   /** As in Java, a redirect to another scheme is not followed. */
   async post(body: Uint8Array, key?: string): Promise<Answer> {
-    const { keyHeader, keyParameter } = this.settings.batching ?? {};
+    const keyParameter = this.settings.batching?.keyParameter;
     let url = this.#url;
     if (key && keyParameter) {
       url = new URL(url);
       url.search += `${url.search && '&'}${encodeURIComponent(keyParameter)}=${key}`;
     }
-    for (let isOwn = true, redirects = 0; ; redirects++) {
-      const fixed = isOwn ? this.#headers : this.#publicHeaders;
-      const headers = key && keyHeader ? { ...fixed, [keyHeader]: key } : fixed;
-      const response = await this.client.send({ method: 'POST', url, headers, body });
-      const { location } = response.headers;
-      const next = REPOST.includes(response.status) && location ? URL.parse(location, url.href) : null;
-      if (next?.protocol !== url.protocol || redirects === MAX_REDIRECTS) return { ...response, url };
-      isOwn = next.origin === this.#url.origin;
-      const { username = '', password = '' } = isOwn ? this.#url : {};
+    for (let redirects = 0; ; redirects++) {
+      const head = key || redirects > 0 ? this.#headFor(url, key) : this.#head;
+      const { status, headers, body: text } = await this.client.send(head, body);
+      const next = REPOST.includes(status) && headers.location ? URL.parse(headers.location, url.href) : null;
+      if (!next || next.protocol !== url.protocol || redirects === MAX_REDIRECTS)
+        return { status, headers, body: text, url };
+      const { username = '', password = '' } = next.origin === this.#url.origin ? this.#url : {};
       url = Object.assign(next, { username, password });
     }
+  }
+
+  #headFor(url: URL, key: string | undefined): RequestHead {
+    const keyHeader = this.settings.batching?.keyHeader;
+    const fixed = url.origin === this.#url.origin ? this.#headers : this.#publicHeaders;
+    return new RequestHead({ method: 'POST', url, headers: key && keyHeader ? { ...fixed, [keyHeader]: key } : fixed });
   }
 
   close(): void {

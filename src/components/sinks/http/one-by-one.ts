@@ -2,7 +2,7 @@
 import type { Sink, SinkContext } from '../../../contracts/sink.ts';
 import { gzipBody } from '../../../engines/batched-request/gzip.ts';
 import { RequestedPause, RetryLater, retryAfterMs } from '../../../engines/batched-request/retry-after.ts';
-import { describe, Endpoint, isSuccess, NEVER_ACCEPTABLE, UNCLEAR } from './endpoint.ts';
+import { describe, Endpoint, isSuccess, NEVER_ACCEPTABLE, rollbackFor, UNCLEAR } from './endpoint.ts';
 import { LookAhead } from './look-ahead.ts';
 import { type HttpSinkSettings, lookUp } from './settings.ts';
 
@@ -28,7 +28,7 @@ export async function postOneByOne(settings: HttpSinkSettings, context: SinkCont
     for (let tries = 1; ; tries++) {
       const response = await endpoint.post(packed);
       const { status } = response;
-      const rollback = lookUp(settings.rollback, status) ?? (isSuccess(status) ? false : settings.defaultRollback);
+      const rollback = rollbackFor(status, settings);
       const backoff = lookUp(settings.backoff, status) ?? (!isSuccess(status) && settings.defaultBackoff);
       if (rollback === undefined && NEVER_ACCEPTABLE.includes(status)) {
         take.reject(batch, index, describe(response));
