@@ -48,7 +48,7 @@ export interface Kernels {
   readOtlpRecords(start: Address, end: Address): void;
   finishOtlpColumns(count: number): Address;
   startOtlpEncoding(headers: Address, data: Address, offsets: Address, binary: Address, nowMs: number): void;
-  writeOtlpRecords(from: number, to: number, times: Address, timeStep: number): void;
+  writeOtlpRecords(from: number, to: number, times: Address, timeStep: number, hasColumns: boolean): void;
 
   startSyslogHeaders(): Address;
   readSyslogHeader(start: Address, end: Address): number;

@@ -14,8 +14,10 @@ export function putInteger(end: usize, value: i64): usize {
   let at = end;
   let rest = u64(value < 0 ? -value : value);
   do {
-    store<u8>(--at, ZERO + u32(rest % 10));
-    rest /= 10;
+    // Below 2^32, a multiplication gives the same and is much faster.
+    const tenth = rest >> 32 ? rest / 10 : (rest * 0xcccccccd) >> 35;
+    store<u8>(--at, ZERO + u32(rest - 10 * tenth));
+    rest = tenth;
   } while (rest);
   if (value < 0) store<u8>(--at, MINUS);
   return at;

@@ -8,7 +8,7 @@ import { answerBytes, answerWord, ask, forgetOldNotes } from './notes';
 import { addEntry, lastCode, setCode, setNumber, setText, startColumns } from './otlp-columns';
 import * as C from './otlp-constants';
 import * as T from './otlp-tags';
-import { position, readDelimited, readVarint, seek, skip, skipValue } from './protobuf';
+import { endOf, fieldAt, lastTag, sizeOf, startOf, varintAt } from './protobuf';
 
 const NANOS_PER_MS: u64 = 1_000_000;
 const GROUP = memory.data(20, 4);
@@ -16,13 +16,19 @@ const DIGITS_END = memory.data(i32(MAX_DECIMAL_BYTES)) + MAX_DECIMAL_BYTES;
 const FALSE_TRUE = memory.data<u8>([0x66, 0x61, 0x6c, 0x73, 0x65, 0x74, 0x72, 0x75, 0x65]);
 /** The start and the length of the last trace id, and of the last span id. */
 const LAST_IDS = memory.data(16, 4);
+/** The answer to `ATTRIBUTE_KEY`, and what it is about. */
+const SEEN_PAIR = 0;
+const SEEN_KEY = 1;
+const SEEN_KEY_BYTES = 2;
+const SEEN_TYPE = 3;
+const SEEN_WORDS = 4;
 
 let row: usize = 0;
 let offsets: usize = 0;
 let arrivalMs: f64 = 0;
 let maxAttributes: usize = 0;
-/** The answer to `ATTRIBUTE_KEY` for each attribute of the record. */
-let pairs: usize = 0;
+/** `SEEN_WORDS` for each attribute of the last record. Neighbours mostly have the same keys and types. */
+let seen: usize = 0;
 /** The code in `TYPES` of the first `typedCount` of those. That is 0 once one of them has changed. */
 let typesCode: usize = 0;
 let typedCount: usize = 0;
@@ -34,16 +40,16 @@ let textBytes: usize = 0;
 export function scanOtlpGroup(start: usize, end: usize): usize {
   let members: usize = 0;
   for (let word: usize = 1; word < 5; word++) setWord(GROUP, word, start);
-  for (seek(start); position() < end; ) {
-    const tag = inline.always(readVarint(end));
-    if (tag === T.MEMBER_TAG) {
-      inline.always(readDelimited(end));
-      members++;
-    } else if (tag === T.ORIGIN_TAG || tag === T.SCHEMA_URL_TAG) {
+  for (let at = start; at < end; ) {
+    const field = inline.always(fieldAt(at, end));
+    const tag = lastTag();
+    at = endOf(field);
+    if (tag === T.MEMBER_TAG) members++;
+    else if (tag === T.ORIGIN_TAG || tag === T.SCHEMA_URL_TAG) {
       const word: usize = tag === T.ORIGIN_TAG ? 1 : 3;
-      setWord(GROUP, word, readDelimited(end));
-      setWord(GROUP, word + 1, position());
-    } else skipValue(tag, end);
+      setWord(GROUP, word, startOf(field));
+      setWord(GROUP, word + 1, at);
+    }
   }
   setWord(GROUP, 0, members);
   return GROUP;
@@ -57,7 +63,7 @@ export function startOtlpDecoding(count: usize, attributeLimit: usize, nowMs: f6
   arrivalMs = nowMs;
   maxAttributes = attributeLimit;
   offsets = allocate(4 * (count + 1));
-  pairs = allocate(4 * attributeLimit);
+  seen = allocate(4 * SEEN_WORDS * attributeLimit);
   setWord(offsets, 0, 0);
   return offsets;
 }
@@ -68,55 +74,64 @@ function found(type: i32, start: usize, end: usize): i32 {
   return type;
 }
 
-/** The type of an AnyValue that is a string, a boolean or a short number and has no further field; otherwise `NONE`. */
-function readSimpleValue(start: usize, end: usize): i32 {
-  const tag = start < end ? byteAt(start) : 0;
-  let type = NONE;
-  seek(start + 1);
-  if (tag === T.STRING_TAG) type = found(C.STRING, inline.always(readDelimited(end)), position());
-  else if (tag === T.INT_TAG) {
-    const value = inline.always(readVarint(end));
-    const hasLostBits = end - start > 10 && byteAt(end - 1) > 1;
-    if (!hasLostBits) type = found(C.INT, putInteger(DIGITS_END, value), DIGITS_END);
-  } else if (tag === T.BOOL_TAG) {
-    type = readVarint(end) ? found(C.BOOL, FALSE_TRUE + 5, FALSE_TRUE + 9) : found(C.BOOL, FALSE_TRUE, FALSE_TRUE + 5);
-  } else if (tag === T.DOUBLE_TAG) {
-    const digits = putShortDouble(DIGITS_END, load<f64>(skip(8, end)));
-    if (digits) type = found(C.DOUBLE, digits, DIGITS_END);
-  }
-  return position() === end ? type : NONE;
+/** The type of an AnyValue's field that is a boolean or a short number; otherwise `NONE`. */
+function readScalar(tag: i32, field: u64): i32 {
+  const start = startOf(field);
+  if (tag === T.BOOL_TAG)
+    return varintAt(start) ? found(C.BOOL, FALSE_TRUE + 5, FALSE_TRUE + 9) : found(C.BOOL, FALSE_TRUE, FALSE_TRUE + 5);
+  const hasLostBits = sizeOf(field) === 10 && byteAt(start + 9) > 1;
+  if (tag === T.INT_TAG && !hasLostBits)
+    return found(C.INT, putInteger(DIGITS_END, inline.always(varintAt(start))), DIGITS_END);
+  const digits = tag === T.DOUBLE_TAG ? putShortDouble(DIGITS_END, load<f64>(start)) : 0;
+  return digits ? found(C.DOUBLE, digits, DIGITS_END) : NONE;
 }
 
-/** Returns the type. */
-function readValue(question: i32, start: usize, end: usize): i32 {
-  const type = inline.always(readSimpleValue(start, end));
-  if (type !== NONE) return type;
-  const answer = ask(question, 0, start, end - start);
+function askAboutValue(question: i32, value: u64): i32 {
+  const answer = ask(question, 0, startOf(value), sizeOf(value));
   return found(answerWord(answer), answer, answer + answerBytes(answer));
+}
+
+/** Of an AnyValue. Returns the type. */
+function readValue(question: i32, value: u64): i32 {
+  if (!sizeOf(value)) return askAboutValue(question, value);
+  const field = inline.always(fieldAt(startOf(value), endOf(value)));
+  if (endOf(field) !== endOf(value)) return askAboutValue(question, value);
+  if (lastTag() === T.STRING_TAG) return found(C.STRING, startOf(field), endOf(field));
+  const type = readScalar(lastTag(), field);
+  return type === NONE ? askAboutValue(question, value) : type;
+}
+
+function seenAt(index: usize): usize {
+  return seen + 4 * SEEN_WORDS * index;
+}
+
+/** The answer to `ATTRIBUTE_KEY`. */
+function pairOf(index: usize, key: u64, type: i32): usize {
+  const last = seenAt(index);
+  const isAlike = index < typedCount && wordAt(last, SEEN_KEY_BYTES) === sizeOf(key) && wordAt(last, SEEN_TYPE) === type;
+  if (!isAlike || !inline.always(areEqual(wordAt(last, SEEN_KEY), startOf(key), sizeOf(key)))) {
+    setWord(last, SEEN_PAIR, ask(C.ATTRIBUTE_KEY, type, startOf(key), sizeOf(key)));
+    setWord(last, SEEN_KEY, startOf(key));
+    setWord(last, SEEN_KEY_BYTES, sizeOf(key));
+    setWord(last, SEEN_TYPE, type);
+    typedCount = 0;
+  }
+  return wordAt(last, SEEN_PAIR);
 }
 
 function readAttribute(start: usize, end: usize, index: usize): void {
   if (index === maxAttributes) refuseProtobuf(C.MANY_ATTRIBUTES, start);
-  let key = start;
-  let keyEnd = start;
-  let value = start;
-  let valueEnd = start;
-  for (seek(start); position() < end; ) {
-    const tag = inline.always(readVarint(end));
-    if (tag === T.KEY_TAG) {
-      key = inline.always(readDelimited(end));
-      keyEnd = position();
-    } else if (tag === T.VALUE_TAG) {
-      value = inline.always(readDelimited(end));
-      valueEnd = position();
-    } else skipValue(tag, end);
+  let key: u64 = 0;
+  let value: u64 = 0;
+  for (let at = start; at < end; ) {
+    const field = inline.always(fieldAt(at, end));
+    at = endOf(field);
+    if (lastTag() === T.KEY_TAG) key = field;
+    else if (lastTag() === T.VALUE_TAG) value = field;
   }
-  const pair = ask(C.ATTRIBUTE_KEY, readValue(C.ATTRIBUTE_VALUE, value, valueEnd), key, keyEnd - key);
-  if (answerWord(pair) === NONE) spillAttribute(row, key, keyEnd, text, text + textBytes);
-  else setText(answerWord(pair), row, text, textBytes);
-  if (wordAt(pairs, index) !== pair) typedCount = 0;
-  setWord(pairs, index, pair);
-  seek(end);
+  const column = answerWord(pairOf(index, key, inline.always(readValue(C.ATTRIBUTE_VALUE, value))));
+  if (column === NONE) spillAttribute(row, startOf(key), endOf(key), text, text + textBytes);
+  else setText(column, row, text, textBytes);
 }
 
 /** Joins the pairs to an array in JSON. */
@@ -126,12 +141,12 @@ function setTypes(count: usize): void {
     return;
   }
   let bytes = count + 1;
-  for (let index: usize = 0; index < count; index++) bytes += answerBytes(wordAt(pairs, index));
+  for (let index: usize = 0; index < count; index++) bytes += answerBytes(wordAt(seenAt(index), SEEN_PAIR));
   // With room for what `copy` writes beyond the end.
   const start = allocateBriefly(bytes + 64);
   let at = start;
   for (let index: usize = 0; index < count; index++) {
-    const pair = wordAt(pairs, index);
+    const pair = wordAt(seenAt(index), SEEN_PAIR);
     store<u8>(at, index ? 0x2c : 0x5b);
     at = inline.always(copy(at + 1, pair, answerBytes(pair)));
   }
@@ -141,9 +156,7 @@ function setTypes(count: usize): void {
 }
 
 /** Ids are random, so only a neighbour's is worth comparing. */
-function readId(column: i32, end: usize): void {
-  const start = inline.always(readDelimited(end));
-  const bytes = position() - start;
+function readId(column: i32, start: usize, bytes: usize): void {
   if (!bytes) return;
   const last = LAST_IDS + 8 * (column - C.TRACE_ID);
   if (wordAt(last, 1) !== bytes || !inline.always(areEqual(wordAt(last, 0), start, bytes))) {
@@ -160,9 +173,8 @@ function readId(column: i32, end: usize): void {
   inline.always(setCode(column, row, lastCode(column)));
 }
 
-function readText(column: i32, end: usize): void {
-  const start = inline.always(readDelimited(end));
-  if (start < position()) setText(column, row, start, position() - start);
+function readText(column: i32, field: u64): void {
+  if (sizeOf(field)) setText(column, row, startOf(field), sizeOf(field));
 }
 
 /** For fields in which zero is the same as no value. */
@@ -172,15 +184,17 @@ function setCount(column: i32, value: u64): void {
 
 /** Zero is an unknown time. Every event gets one all the same, because sinks that sort by time need it. */
 function setTimes(time: u64, observed: u64): void {
-  inline.always(setNumber(C.TIME, row, time | observed ? f64((time ? time : observed) / NANOS_PER_MS) : arrivalMs));
-  if (time) inline.always(setNumber(C.TIME_NANOS, row, f64(time % NANOS_PER_MS)));
-  if (observed) inline.always(setNumber(C.OBSERVED, row, f64(observed / NANOS_PER_MS)));
-  setCount(C.OBSERVED_NANOS, observed % NANOS_PER_MS);
+  const timeMs = time / NANOS_PER_MS;
+  const observedMs = observed / NANOS_PER_MS;
+  inline.always(setNumber(C.TIME, row, time ? f64(timeMs) : observed ? f64(observedMs) : arrivalMs));
+  if (time) inline.always(setNumber(C.TIME_NANOS, row, f64(time - timeMs * NANOS_PER_MS)));
+  if (observed) inline.always(setNumber(C.OBSERVED, row, f64(observedMs)));
+  inline.always(setCount(C.OBSERVED_NANOS, observed - observedMs * NANOS_PER_MS));
 }
 
-/** `start` is 0 if the record has no body. */
-function addBody(start: usize, end: usize): void {
-  const type = start ? readValue(C.BODY_VALUE, start, end) : found(C.MISSING, 0, 0);
+/** `body` is 0 if the record has none. */
+function addBody(body: u64): void {
+  const type = body ? inline.always(readValue(C.BODY_VALUE, body)) : found(C.MISSING, 0, 0);
   const bodyEnd = inline.always(copy(inline.always(outputRoom(textBytes + 1)), text, textBytes));
   store<u8>(bodyEnd, LINE_FEED);
   endOutputAt(bodyEnd + 1);
@@ -192,43 +206,39 @@ function addBody(start: usize, end: usize): void {
 
 function readRecord(start: usize, end: usize): void {
   let attributes: usize = 0;
-  let body: usize = 0;
-  let bodyEnd: usize = 0;
+  let body: u64 = 0;
   let time: u64 = 0;
   let observed: u64 = 0;
-  for (seek(start); position() < end; ) {
-    const tag = inline.always(readVarint(end));
-    if (tag === T.ATTRIBUTE_TAG) readAttribute(inline.always(readDelimited(end)), position(), attributes++);
-    else if (tag === T.BODY_TAG) {
-      body = inline.always(readDelimited(end));
-      bodyEnd = position();
-    } else if (tag === T.TIME_TAG) time = load<u64>(inline.always(skip(8, end)));
-    else if (tag === T.OBSERVED_TAG) observed = load<u64>(inline.always(skip(8, end)));
-    else if (tag === T.SEVERITY_NUMBER_TAG) setCount(C.SEVERITY_NUMBER, inline.always(readVarint(end)));
-    else if (tag === T.SEVERITY_TEXT_TAG) readText(C.SEVERITY_TEXT, end);
-    else if (tag === T.TRACE_ID_TAG) readId(C.TRACE_ID, end);
-    else if (tag === T.SPAN_ID_TAG) readId(C.SPAN_ID, end);
-    else if (tag === T.FLAGS_TAG) setCount(C.FLAGS, load<u32>(skip(4, end)));
-    else if (tag === T.DROPPED_TAG) setCount(C.DROPPED, readVarint(end));
-    else if (tag === T.EVENT_NAME_TAG) readText(C.EVENT_NAME, end);
-    else skipValue(tag, end);
+  for (let at = start; at < end; ) {
+    const field = inline.always(fieldAt(at, end));
+    const tag = lastTag();
+    const value = startOf(field);
+    at = endOf(field);
+    if (tag === T.ATTRIBUTE_TAG) readAttribute(value, at, attributes++);
+    else if (tag === T.BODY_TAG) body = field;
+    else if (tag === T.TIME_TAG) time = load<u64>(value);
+    else if (tag === T.OBSERVED_TAG) observed = load<u64>(value);
+    else if (tag === T.SEVERITY_NUMBER_TAG) inline.always(setCount(C.SEVERITY_NUMBER, inline.always(varintAt(value))));
+    else if (tag === T.SEVERITY_TEXT_TAG) inline.always(readText(C.SEVERITY_TEXT, field));
+    else if (tag === T.TRACE_ID_TAG || tag === T.SPAN_ID_TAG)
+      readId(tag === T.TRACE_ID_TAG ? C.TRACE_ID : C.SPAN_ID, value, at - value);
+    else if (tag === T.FLAGS_TAG) setCount(C.FLAGS, load<u32>(value));
+    else if (tag === T.DROPPED_TAG) setCount(C.DROPPED, varintAt(value));
+    else if (tag === T.EVENT_NAME_TAG) readText(C.EVENT_NAME, field);
   }
   setTimes(time, observed);
   if (attributes) setTypes(attributes);
-  addBody(body, bodyEnd);
-  seek(end);
+  addBody(body);
 }
 
 /** Adds the records of a ScopeLogs. */
 export function readOtlpRecords(start: usize, end: usize): void {
-  for (seek(start); position() < end; ) {
-    const tag = inline.always(readVarint(end));
-    if (tag !== T.MEMBER_TAG) {
-      skipValue(tag, end);
-      continue;
-    }
+  for (let at = start; at < end; ) {
+    const field = inline.always(fieldAt(at, end));
+    at = endOf(field);
+    if (lastTag() !== T.MEMBER_TAG) continue;
     if (inline.always(forgetOldNotes())) typedCount = 0;
-    readRecord(inline.always(readDelimited(end)), position());
+    readRecord(startOf(field), at);
     row++;
   }
 }

@@ -1,5 +1,5 @@
 // The events of a batch as OpenTelemetry's log records, which are the arena's output.
-import { allocateBriefly, endOutputAt, outputBytes, outputRoom, outputStart } from './arena';
+import { allocate, allocateBriefly, endOutputAt, outputBytes, outputRoom, outputStart } from './arena';
 import { byteAt, copy, putVarint, wordAt } from './bytes';
 import { NONE } from './constants';
 import { MAX_DECIMAL_BYTES, parseDigits, parseShortDecimal, putInteger } from './decimal';
@@ -114,10 +114,10 @@ function writeCount(tag: i32, value: f64): void {
   if (value > 0 && value < COUNT_LIMIT) endOutputAt(putField(outputRoom(FRAME_BYTES), tag, usize(value)));
 }
 
-function writeFlags(flags: f64): void {
+function writeFlags(flags: u32): void {
   const at = outputRoom(FRAME_BYTES);
   store<u8>(at, T.FLAGS_TAG);
-  store<u32>(at + 1, u32(u64(flags)));
+  store<u32>(at + 1, flags);
   endOutputAt(at + 5);
 }
 
@@ -237,13 +237,56 @@ function closeRecord(offset: usize, width: usize): usize {
   return bytes;
 }
 
+/** `time` is the address of a float, or 0 if the event came as a record. */
+function writeAllButBody(time: usize): void {
+  if (time) {
+    inline.always(writeTime(T.TIME_TAG, load<f64>(time), 0));
+    inline.always(writeTime(T.OBSERVED_TAG, sendingMs, 0));
+  } else {
+    const nanos = numberOf(C.TIME_NANOS);
+    if (nanos >= 0) writeTime(T.TIME_TAG, numberOf(C.TIME), nanos);
+    writeTime(T.OBSERVED_TAG, numberOf(C.OBSERVED), numberOf(C.OBSERVED_NANOS));
+  }
+  writeSeverity(!time);
+  if (wordAt(parts, C.DROPPED)) writeCount(T.DROPPED_TAG, numberOf(C.DROPPED));
+  const flags = inline.always(numberOf(C.FLAGS));
+  if (flags > 0 && flags < COUNT_LIMIT) writeFlags(u32(flags));
+  if (inline.always(findPart(C.TRACE_ID))) writeId(T.TRACE_ID_TAG);
+  if (inline.always(findPart(C.SPAN_ID))) writeId(T.SPAN_ID_TAG);
+  if (inline.always(findPart(C.EVENT_NAME))) writeText(T.EVENT_NAME_TAG);
+  writeAttributes();
+}
+
+/** For rows that differ in nothing but their bodies, which are strings. */
+function writeAlikeRecords(to: usize, time: usize): void {
+  const offset = outputBytes();
+  writeAllButBody(time);
+  const commonBytes = outputBytes() - offset;
+  const common = allocate(commonBytes);
+  memory.copy(common, outputStart() + offset, commonBytes);
+  endOutputAt(outputStart() + offset);
+  for (let index = row; index < to; index++) {
+    const body = wordAt(bodyOffsets, index);
+    const bodyBytes = wordAt(bodyOffsets, index + 1) - 1 - body;
+    const valueBytes = 1 + inline.always(varintBytes(bodyBytes)) + bodyBytes;
+    const bytes = commonBytes + 1 + inline.always(varintBytes(valueBytes)) + valueBytes;
+    let at = inline.always(putField(inline.always(outputRoom(FRAME_BYTES + bytes)), T.MEMBER_TAG, bytes));
+    at = inline.always(putField(inline.always(copy(at, common, commonBytes)), T.BODY_TAG, valueBytes));
+    endOutputAt(inline.always(copy(inline.always(putField(at, T.STRING_TAG, bodyBytes)), bodies + body, bodyBytes)));
+  }
+}
+
 /**
  * Appends these rows as members of a ScopeLogs. `times` is 0 if they came as records. Otherwise it has their times as
  * floats that lie `timeStep` bytes apart.
  */
-export function writeOtlpRecords(from: usize, to: usize, times: usize, timeStep: usize): void {
-  let besideBody: usize = 0;
-  for (row = from; row < to; row++) {
+export function writeOtlpRecords(from: usize, to: usize, times: usize, timeStep: usize, hasColumns: bool): void {
+  row = from;
+  if (!hasColumns && !binaryRows && !wordAt(parts, C.BODY_TYPE)) {
+    writeAlikeRecords(to, times);
+    return;
+  }
+  for (let besideBody: usize = 0; row < to; row++) {
     if (inline.always(forgetOldNotes())) attributes = 0;
     const body = wordAt(bodyOffsets, row);
     const bodyBytes = wordAt(bodyOffsets, row + 1) - 1 - body;
@@ -252,23 +295,8 @@ export function writeOtlpRecords(from: usize, to: usize, times: usize, timeStep:
     store<u8>(at, T.MEMBER_TAG);
     endOutputAt(at + 1 + width);
     const offset = outputBytes();
-    if (times) {
-      inline.always(writeTime(T.TIME_TAG, load<f64>(times + row * timeStep), 0));
-      inline.always(writeTime(T.OBSERVED_TAG, sendingMs, 0));
-    } else {
-      const nanos = numberOf(C.TIME_NANOS);
-      if (nanos >= 0) writeTime(T.TIME_TAG, numberOf(C.TIME), nanos);
-      writeTime(T.OBSERVED_TAG, numberOf(C.OBSERVED), numberOf(C.OBSERVED_NANOS));
-    }
-    writeSeverity(!times);
+    writeAllButBody(times ? times + row * timeStep : 0);
     writeBody(bodies + body, bodyBytes);
-    if (wordAt(parts, C.DROPPED)) writeCount(T.DROPPED_TAG, numberOf(C.DROPPED));
-    const flags = inline.always(numberOf(C.FLAGS));
-    if (flags > 0) writeFlags(flags);
-    if (inline.always(findPart(C.TRACE_ID))) writeId(T.TRACE_ID_TAG);
-    if (inline.always(findPart(C.SPAN_ID))) writeId(T.SPAN_ID_TAG);
-    if (inline.always(findPart(C.EVENT_NAME))) writeText(T.EVENT_NAME_TAG);
-    writeAttributes();
     besideBody = closeRecord(offset, width) - bodyBytes;
   }
 }

@@ -1,4 +1,5 @@
-// Reads protobuf's wire format, and never past the given end. At a fault, `refuseProtobuf` throws.
+// Reads protobuf's wire format, and trusts nothing past the given end. At a fault, `refuseProtobuf` throws.
+// A field is the range of its value, packed into one number so that the reader's position stays in a register.
 import { byteAt } from './bytes';
 import { refuseProtobuf } from './callbacks';
 import { CUT_SHORT, LONG_NUMBER, NO_FIELD } from './otlp-constants';
@@ -7,56 +8,77 @@ const VARINT = 0;
 const FIXED_64 = 1;
 const DELIMITED = 2;
 const FIXED_32 = 5;
+const MAX_VARINT_BYTES: usize = 10;
 
-let at: usize = 0;
+let tag = 0;
 
-export function position(): usize {
-  return at;
+/** Of the field that was read last. It is 0 if it does not fit into a byte. */
+export function lastTag(): i32 {
+  return tag;
 }
 
-export function seek(to: usize): void {
-  at = to;
+export function startOf(field: u64): usize {
+  return usize(field);
 }
 
-function readLongVarint(end: usize): u64 {
-  let value: u64 = 0;
-  for (let shift: u64 = 0; shift < 64; shift += 7) {
+export function endOf(field: u64): usize {
+  return usize(field >> 32);
+}
+
+export function sizeOf(field: u64): usize {
+  return usize(field >> 32) - usize(field);
+}
+
+function fieldOf(start: usize, end: usize): u64 {
+  return (u64(end) << 32) | u64(start);
+}
+
+function endOfVarint(start: usize, end: usize): usize {
+  for (let at = start; at < start + MAX_VARINT_BYTES; at++) {
     if (at >= end) refuseProtobuf(CUT_SHORT, at);
-    const byte = byteAt(at++);
-    value |= u64(byte & 0x7f) << shift;
-    if (byte < 0x80) return shift === 63 && byte > 1 ? value | (u64(1) << 63) : value;
+    if (byteAt(at) < 0x80) return at + 1;
   }
-  refuseProtobuf(LONG_NUMBER, at);
-  return 0;
+  refuseProtobuf(LONG_NUMBER, start);
+  return end;
 }
 
-/** A number of more than 64 bits gets its highest bit set, so it cannot pass for a small one. */
-export function readVarint(end: usize): u64 {
-  const first = byteAt(at);
-  if (first >= 0x80 || at >= end) return readLongVarint(end);
-  at++;
-  return first;
+/** One whose end has been found. A number of more than 64 bits gets its highest bit set, so it cannot pass for a small one. */
+export function varintAt(start: usize): u64 {
+  let value: u64 = 0;
+  for (let at = start, shift: u64 = 0; shift < 63; at++, shift += 7) {
+    value |= u64(byteAt(at) & 0x7f) << shift;
+    if (byteAt(at) < 0x80) return value;
+  }
+  return value | (u64(byteAt(start + MAX_VARINT_BYTES - 1) !== 0) << 63);
 }
 
-/** Steps over so many bytes, and returns where they start. */
-export function skip(bytes: u64, end: usize): usize {
-  const start = at;
+function anyFieldAt(at: usize, end: usize): u64 {
+  const afterTag = endOfVarint(at, end);
+  const fullTag = varintAt(at);
+  const wireType = fullTag < 8 ? -1 : i32(fullTag & 7);
+  tag = fullTag < 0x80 ? i32(fullTag) : 0;
+  if (wireType === VARINT) return fieldOf(afterTag, endOfVarint(afterTag, end));
+  if (wireType !== DELIMITED && wireType !== FIXED_64 && wireType !== FIXED_32) refuseProtobuf(NO_FIELD, afterTag - 1);
+  const start = wireType === DELIMITED ? endOfVarint(afterTag, end) : afterTag;
+  const bytes: u64 = wireType === DELIMITED ? varintAt(afterTag) : wireType === FIXED_64 ? 8 : 4;
   if (bytes > u64(end - start)) refuseProtobuf(CUT_SHORT, start);
-  at = start + usize(bytes);
-  return start;
+  return fieldOf(start, start + usize(bytes));
 }
 
-/** Steps over a length and its bytes, and returns where those start. They end at `position`. */
-export function readDelimited(end: usize): usize {
-  return inline.always(skip(inline.always(readVarint(end)), end));
-}
-
-/** Steps over the value that follows `tag`. */
-export function skipValue(tag: u64, end: usize): void {
-  const wireType = tag < 8 ? -1 : i32(tag & 7);
-  if (wireType === DELIMITED) readDelimited(end);
-  else if (wireType === VARINT) readVarint(end);
-  else if (wireType === FIXED_64) skip(8, end);
-  else if (wireType === FIXED_32) skip(4, end);
-  else refuseProtobuf(NO_FIELD, at - 1);
+/** Quick for a tag of one byte before eight bytes, or before a length or a number of up to two. */
+export function fieldAt(at: usize, end: usize): u64 {
+  const head = load<u32>(at);
+  const kind = head & 0x87;
+  // Without a branch, since the lengths of lines lie on both sides of 128.
+  const isLong = (head >> 15) & 1;
+  let start = at + 1;
+  let stop = start + 1 + isLong;
+  if (kind === DELIMITED) {
+    start = stop;
+    stop += ((head >> 8) & 0x7f) | ((head >> 9) & 0x3f80 & -isLong);
+  } else if (kind === FIXED_64) stop = start + 8;
+  const isQuick = kind === FIXED_64 || ((kind === DELIMITED || kind === VARINT) && (head & 0x808000) !== 0x808000);
+  if (!isQuick || stop > end || !(head & 0x78)) return anyFieldAt(at, end);
+  tag = head & 0x7f;
+  return fieldOf(start, stop);
 }

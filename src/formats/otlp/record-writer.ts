@@ -87,7 +87,7 @@ export function encodeRecords(batch: Batch, runs: readonly EventRun[], nowMs: nu
     const timesAt = copyToArena(space, isOneTime ? Float64Array.of(times) : times);
     kernels.startOutput(expectedBytes);
     const ends = runs.map(({ from, to, origin }) => {
-      kernels.writeOtlpRecords(from, to, origin.hasRecords ? 0 : timesAt, isOneTime ? 0 : 8);
+      kernels.writeOtlpRecords(from, to, origin.hasRecords ? 0 : timesAt, isOneTime ? 0 : 8, columns.size > 0);
       return kernels.outputBytes();
     });
     const start = kernels.outputStart();

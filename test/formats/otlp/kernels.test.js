@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
 import protobuf from 'protobufjs';
-import { batchOf, cloneBatch } from '#src/event/index.js';
+import { batchOf, cloneBatch, textColumnOf } from '#src/event/index.js';
 import { LimitError } from '#src/formats/event-collector.js';
 import { RecordDecoder } from '#src/formats/otlp/record-decoder.js';
 import { RequestEncoder } from '#src/formats/otlp/request-encoder.js';
@@ -114,4 +114,25 @@ test('unknown fields are skipped, and what is no field or is past a limit is ref
   assert.throws(() => eventsOf([{ attributes }]), LimitError);
   assert.equal(eventsOf([{ attributes: attributes.slice(1) }]).count, 1);
   assert.throws(() => decoder.decode(within([0x12, 0x0a], Buffer.alloc(500_002, '1200', 'hex')), 0), LimitError);
+});
+
+test('events that share all their headers become the same records as those that have them in columns', () => {
+  const headers = { timestamp: '1700000000123', level: 'warn', host: 'wéb', 'otel.flags': String(2 ** 32 + 1) };
+  const bodies = [...times(140, (at) => at), ...times(90, (at) => 16_300 + at)].map((length) => 'x'.repeat(length));
+  const shared = batchOf(bodies.map((body) => ({ headers: {}, body }))).withHeaders({
+    shared: new Map(Object.entries(headers)),
+    columns: new Map(),
+  });
+  const columns = new Map(Object.entries(headers).map(([name, text]) => [name, textColumnOf(shared.count, () => text)]));
+  const expected = bodies.slice(1).map((stringValue) => ({
+    timeUnixNano: '1700000000123000000',
+    severityNumber: 13,
+    severityText: 'warn',
+    body: { stringValue },
+    attributes: [pair('level', 'warn'), pair('host', 'wéb')],
+    resource: { attributes: [pair('service.name', 'a1')] },
+    scope: {},
+  }));
+  assert.deepEqual(recordsOf(shared.slice(1)), expected);
+  assert.deepEqual(recordsOf(shared.withHeaders({ shared: new Map(), columns }).slice(1)), expected);
 });
