@@ -108,7 +108,8 @@ function seenAt(index: usize): usize {
 /** The answer to `ATTRIBUTE_KEY`. */
 function pairOf(index: usize, key: u64, type: i32): usize {
   const last = seenAt(index);
-  const isAlike = index < typedCount && wordAt(last, SEEN_KEY_BYTES) === sizeOf(key) && wordAt(last, SEEN_TYPE) === type;
+  const isAlike =
+    index < typedCount && wordAt(last, SEEN_KEY_BYTES) === sizeOf(key) && wordAt(last, SEEN_TYPE) === type;
   if (!isAlike || !inline.always(areEqual(wordAt(last, SEEN_KEY), startOf(key), sizeOf(key)))) {
     setWord(last, SEEN_PAIR, ask(C.ATTRIBUTE_KEY, type, startOf(key), sizeOf(key)));
     setWord(last, SEEN_KEY, startOf(key));

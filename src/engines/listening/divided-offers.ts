@@ -25,16 +25,27 @@ export class DividedOffers {
 
   /** As `Output.offer`. `request` is what the batch was made from. */
   async offer(batch: Batch, request: Uint8Array): Promise<void> {
-    const { output, stopping } = this.context;
-    if (stopping.aborted) throw new ChannelFullError('the source is stopping');
-    if (output.isCrowded || Math.max(output.waitingBytes, this.#heldBytes) > this.maxWaitingBytes)
-      throw new ChannelFullError('the channel is full');
+    const { output } = this.context;
+    const refusal = this.#refusal();
+    if (refusal) throw new ChannelFullError(refusal);
     if (batch.count <= this.partEvents) return output.offer(batch);
     const stored = this.#claimStored(request);
     const rest = batch.slice(stored);
     const counts: number[] = [];
     for (let left = rest.count; left > 0; left -= this.partEvents) counts.push(Math.min(left, this.partEvents));
     return output.offerTogether(rest, counts) ?? this.#offerParts(encodeBatch(batch), stored, request);
+  }
+
+  /** As `Output.offerTogether`, for several requests. */
+  offerTogether(batch: Batch, counts: readonly number[]): Promise<void> | undefined {
+    return this.#refusal() ? undefined : this.context.output.offerTogether(batch, counts);
+  }
+
+  #refusal(): string | undefined {
+    const { output, stopping } = this.context;
+    if (stopping.aborted) return 'the source is stopping';
+    const isFull = output.isCrowded || Math.max(output.waitingBytes, this.#heldBytes) > this.maxWaitingBytes;
+    return isFull ? 'the channel is full' : undefined;
   }
 
   #claimStored(request: Uint8Array): number {

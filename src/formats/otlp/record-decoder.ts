@@ -20,13 +20,21 @@ import { noFieldAt } from './wire.ts';
 /** The request, its bodies, and about as much again for columns. */
 const ROOM_PER_BYTE = 4;
 
+const bytesIn = (requests: readonly Buffer[]): number => sum(requests, ({ length }) => length);
+
 function refusal(reason: number, byte: number): Error {
   if (reason === C.MANY_ATTRIBUTES) return new LimitError(`a record has more than ${MAX_HEADERS} attributes`);
   if (reason === C.CUT_SHORT) return new CutShortError(byte + 1);
   return reason === C.LONG_NUMBER ? longVarintError() : noFieldAt(byte);
 }
 
-/** One attempt at one request. */
+export interface JoinedRequests {
+  readonly batch: Batch;
+  /** The events of each request. */
+  readonly counts: readonly number[];
+}
+
+/** One attempt at one batch. */
 class Decoding {
   /** The columns of attributes, and of resources and scopes that differ. */
   readonly #columns = new Map<string, number>();
@@ -35,34 +43,37 @@ class Decoding {
   constructor(private readonly space: Workspace) {}
 
   /** The batch lies in `bodies` and `rest`, since interceptors may use the workspace. */
-  run(request: Buffer, nowMs: number, bodies: ByteWriter, rest: ByteWriter): Batch {
+  run(requests: readonly Buffer[], nowMs: number, bodies: ByteWriter, rest: ByteWriter): JoinedRequests {
     const { space } = this;
     const { kernels } = space;
-    const base = copyToArena(space, request);
+    const copies = requests.map((request) => space.view(copyToArena(space, request), request.length));
     space.callbacks = {
       outOfRoom,
       answer: (question, type, start, end) => this.#answer(question, type, start, end),
       refuseProtobuf(reason, at) {
-        throw refusal(reason, at - base);
+        throw refusal(reason, at - copies[0].byteOffset);
       },
       spillAttribute: (row, key, keyEnd, text, textEnd) =>
         this.#overflow.add(row, [headerOfAttribute(this.#textAt(key, keyEnd)), this.#textAt(text, textEnd)]),
     };
-    const runs = runsOf(space, space.view(base, request.length));
+    const layouts = copies.map((request) => runsOf(space, request));
+    const counts = layouts.map((layout) => sum(layout, (run) => run.count));
+    const runs = layouts.flat();
     const [resource, scope] = [sharedBy(runs, 'resource'), sharedBy(runs, 'scope')];
     const count = sum(runs, (run) => run.count);
-    kernels.startOutput(request.length);
+    kernels.startOutput(bytesIn(requests));
     const first = kernels.startOtlpDecoding(count, MAX_HEADERS, nowMs);
     this.#readRuns(runs, !resource, !scope);
     const table = kernels.finishOtlpColumns(C.PARTS + this.#columns.size);
     bodies.bytes(space.view(kernels.outputStart(), kernels.outputBytes()));
     rest.bytes(space.bytes, first, kernels.allocate(0));
     const memory = rest.buffer.buffer;
-    return new Batch(bodies.view(), new Uint32Array(memory, 0, count + 1), {
+    const batch = new Batch(bodies.view(), new Uint32Array(memory, 0, count + 1), {
       shared: new Map([...(resource ?? []), ...(scope ?? [])]),
       columns: this.#columnsIn(memory, first, table, count),
       overflow: this.#overflow.finish(count),
     });
+    return { batch, counts };
   }
 
   #textAt(start: Address, end: Address): string {
@@ -146,11 +157,16 @@ export class RecordDecoder {
 
   /** Throws a `RangeError` for what is not OTLP or is past a limit. The batch is valid until the next call. */
   decode(request: Buffer, nowMs: number): Batch {
+    return this.decodeTogether([request], nowMs).batch;
+  }
+
+  /** The same for several requests. An error does not say which is at fault. */
+  decodeTogether(requests: readonly Buffer[], nowMs: number): JoinedRequests {
     this.#bodies.reset();
     this.#rest.reset();
     try {
-      return inArena(ROOM_PER_BYTE * request.length, (space) =>
-        new Decoding(space).run(request, nowMs, this.#bodies, this.#rest),
+      return inArena(ROOM_PER_BYTE * bytesIn(requests), (space) =>
+        new Decoding(space).run(requests, nowMs, this.#bodies, this.#rest),
       );
     } catch (error) {
       throw error instanceof OutOfRoomError ? new LimitError(error.message) : error;

@@ -19,6 +19,20 @@ export interface Run {
 
 const tooMany = (): Error => new LimitError(`the request has more than ${MAX_RECORDS} records`);
 
+type OriginReader = (bytes: Buffer, schemaUrl: string) => HeaderMap;
+
+/** A sender repeats its resource and its scope in each request. Only neighbours get the same map. */
+function rememberingLast(read: OriginReader): OriginReader {
+  let last: { bytes: Buffer; schemaUrl: string; headers: HeaderMap } | undefined;
+  return (bytes, schemaUrl) => {
+    if (last?.schemaUrl !== schemaUrl || !last.bytes.equals(bytes))
+      last = { headers: read(bytes, schemaUrl), bytes: Buffer.from(bytes), schemaUrl };
+    return last.headers;
+  };
+}
+
+const [resourceOf, scopeOf] = [resourceHeaders, scopeHeaders].map(rememberingLast);
+
 /** A ResourceLogs or a ScopeLogs, if it has members. Its fields may come in any order. */
 function groupAt(space: Workspace, start: Address, end: Address) {
   const { allWords: words, bytes } = space;
@@ -46,8 +60,8 @@ export function runsOf(space: Workspace, request: Buffer): Run[] {
       if (!inner) continue;
       records += inner.count;
       if (records > MAX_RECORDS) throw tooMany();
-      resource ??= resourceHeaders(outer.origin, outer.schemaUrl);
-      runs.push({ resource, scope: scopeHeaders(inner.origin, inner.schemaUrl), start, end, count: inner.count });
+      resource ??= resourceOf(outer.origin, outer.schemaUrl);
+      runs.push({ resource, scope: scopeOf(inner.origin, inner.schemaUrl), start, end, count: inner.count });
     }
   }
   return runs;

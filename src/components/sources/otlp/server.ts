@@ -2,13 +2,11 @@
 import { BadRequestError, type HandlerRequest } from '../../../contracts/handler.ts';
 import type { Source, SourceContext } from '../../../contracts/source.ts';
 import { DividedOffers } from '../../../engines/listening/divided-offers.ts';
-import { messageOf } from '../../../errors.ts';
-import type { Batch } from '../../../event/index.ts';
 import { LimitError } from '../../../formats/event-collector.ts';
-import { RecordDecoder } from '../../../formats/otlp/record-decoder.ts';
 import { JSON_TYPE, PROTOBUF_TYPE } from '../../../formats/otlp/schema.ts';
 import { type HttpServerOptions, Refusal, refusalReporter, serveHttp } from '../../../net/http-server.ts';
 import { type Dialect, dialectOf, JSON_DIALECT } from './dialects.ts';
+import { RequestPool } from './request-pool.ts';
 
 type Settings = Omit<HttpServerOptions, 'respond' | 'onRefusal'> & { readonly transactionCapacity: number };
 
@@ -23,25 +21,15 @@ function checkedDialect({ method, url, headers }: HandlerRequest): Dialect {
 
 export function serveLogs(settings: Settings, context: SourceContext): Promise<Source> {
   const offers = new DividedOffers(context, settings.transactionCapacity, settings.limits.maxBufferedBytes);
-  const decoder = new RecordDecoder();
-
-  function eventsOf(request: HandlerRequest, dialect: Dialect): Batch {
-    try {
-      return decoder.decode(dialect.read(request, settings.maxRequestBytes), Date.now());
-    } catch (error) {
-      if (error instanceof LimitError) throw new Refusal(413, error.message);
-      throw error instanceof RangeError ? new BadRequestError(`the body is not valid OTLP: ${error.message}`) : error;
-    }
-  }
+  const pool = new RequestPool(offers);
 
   async function respond(request: HandlerRequest): Promise<Dialect['success']> {
     const dialect = checkedDialect(request);
-    const events = eventsOf(request, dialect);
     try {
-      if (events.count > 0) await offers.offer(events, request.body);
+      await pool.store(dialect.read(request, settings.maxRequestBytes), request.body);
     } catch (error) {
-      // After any status but 503, a sender would drop its records.
-      throw new Refusal(503, messageOf(error));
+      if (error instanceof LimitError) throw new Refusal(413, error.message);
+      throw error instanceof RangeError ? new BadRequestError(`the body is not valid OTLP: ${error.message}`) : error;
     }
     return dialect.success;
   }
