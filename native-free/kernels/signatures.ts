@@ -50,6 +50,8 @@ export interface Kernels {
   startOtlpEncoding(headers: Address, data: Address, offsets: Address, binary: Address, nowMs: number): void;
   writeOtlpRecords(from: number, to: number, times: Address, timeStep: number, hasColumns: boolean): void;
 
+  readContainerLines(data: Address, bounds: Address, count: number, texts: Address, ...arrays: Address[]): void;
+
   startSyslogHeaders(): Address;
   readSyslogHeader(start: Address, end: Address): number;
   startSyslogMessages(columns: Address, bodies: Address, keep: number, isStrict: boolean, nilMs: number): void;
@@ -82,6 +84,11 @@ export interface JsonCallbacks {
   childForEscapedName(holderRow: number, start: Address, end: Address): number;
 }
 
+export interface ContainerCallbacks {
+  /** For a line in no usual form. Fills in its time, stream and end, writes its text to `out`, and returns where that ends. */
+  readUnusualPiece(line: number, start: Address, end: Address, out: Address): Address;
+}
+
 export interface ArenaCallbacks {
   outOfRoom(): never;
   /** Returns what `answerWith` does. The same question about the same bytes must get the same answer throughout a job. */
@@ -100,6 +107,7 @@ export interface ColumnCallbacks {
 }
 
 export type Callbacks = ArenaCallbacks &
+  ContainerCallbacks &
   OtlpCallbacks &
   ColumnCallbacks &
   HeaderCallbacks &

@@ -71,6 +71,7 @@ export class Workspace {
       minuteMs: (...values) => current().minuteMs(...values),
       doubtfulLengths: (...values) => current().doubtfulLengths(...values),
       readUnusualHeader: (...values) => current().readUnusualHeader(...values),
+      readUnusualPiece: (...values) => current().readUnusualPiece(...values),
       codeOfHost: (...values) => current().codeOfHost(...values),
       flagMessage: (...values) => current().flagMessage(...values),
       childForEscapedName: (...values) => current().childForEscapedName(...values),

@@ -11,3 +11,4 @@ export declare function outOfRoom(): void;
 export declare function answer(question: i32, detail: i32, start: usize, end: usize): usize;
 export declare function refuseProtobuf(reason: i32, at: usize): void;
 export declare function spillAttribute(row: usize, key: usize, keyEnd: usize, text: usize, textEnd: usize): void;
+export declare function readUnusualPiece(line: usize, start: usize, end: usize, out: usize): usize;

@@ -9,18 +9,18 @@ const LETTER_Z = 0x7a;
 /** Nanoseconds since 1970 leave 64 bits within the second that is this far from it. */
 const MAX_SECONDS_IN_NANOS: i64 = 9_223_372_037;
 const DAYS_BEFORE_MONTH = memory.data<u16>([0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365]);
-const DAYS_FROM_YEAR_1_TO_1970 = 719_162;
+export const DAYS_FROM_YEAR_1_TO_1970 = 719_162;
 /** Is negative in every sum of the fields of a time. */
 const NO_NUMBER = -1_000_000;
 
-function twoDigits(at: usize): i32 {
+export function twoDigits(at: usize): i32 {
   const tens = u32(byteAt(at) - ZERO);
   const ones = u32(byteAt(at + 1) - ZERO);
   return max(tens, ones) < 10 ? i32(tens * 10 + ones) : NO_NUMBER;
 }
 
 /** Since the year 1; negative if there is no such day. */
-function daysAt(at: usize): i32 {
+export function daysAt(at: usize): i32 {
   const year = inline.always(twoDigits(at)) * 100 + inline.always(twoDigits(at + 2));
   const month = inline.always(twoDigits(at + 5));
   const day = inline.always(twoDigits(at + 8));
@@ -33,7 +33,7 @@ function daysAt(at: usize): i32 {
 }
 
 /** Negative if they are no time of a day. */
-function minutesAt(hoursAt: usize, at: usize): i32 {
+export function minutesAt(hoursAt: usize, at: usize): i32 {
   const hours = inline.always(twoDigits(hoursAt));
   const minutes = inline.always(twoDigits(at));
   return u32(hours) < 24 && u32(minutes) < 60 ? hours * 60 + minutes : -1;

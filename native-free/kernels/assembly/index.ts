@@ -2,9 +2,10 @@
 export { allocate, outputBytes, outputStart, startOutput } from './arena';
 export * from './checksums';
 export * from './column-pages';
-export * from './column-times';
+export { readDate, readTimestamp } from './column-times';
 export * from './columns';
 export * from './compress';
+export * from './container-log';
 export * from './decompress';
 export * from './distinct';
 export * from './framing';

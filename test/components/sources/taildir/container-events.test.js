@@ -131,3 +131,18 @@ for (const [language, records] of Object.entries(TRACES)) {
     }
   });
 }
+
+test('texts of every length, with an escape at every place, are read as they were wrapped', () => {
+  const random = seeded(7);
+  const texts = Array.from({ length: 140 }, (_, length) => 'abcdefg'.repeat(20).slice(0, length)).flatMap((text) =>
+    ['', '"', '\\', '\t', '<', '日', '\x01'].map((special) => {
+      const at = random(text.length + 1);
+      return text.slice(0, at) + special + text.slice(at);
+    }),
+  );
+  const expected = texts.map((text) => [random(2) ? 'stdout' : 'stderr', random(2 ** 30) * 3001, text]);
+  for (const wrap of [cri, docker]) {
+    const lines = expected.map(([stream, ms, text]) => wrap(text, stream, false, new Date(ms).toISOString()));
+    assert.deepEqual(eventsOf(lines.join('')), expected);
+  }
+});
