@@ -64,6 +64,9 @@ export class RequestEncoder {
   readonly #origins = new Map<string, Origin>();
   /** What records took beside their bodies in the last request, from which the next one's memory is sized. */
   #recordBytes = 64;
+  /** Those that are free, and those whose requests are under way. */
+  readonly #writers: WireWriter[] = [];
+  readonly #lent = new WeakMap<Uint8Array, WireWriter>();
   readonly #eventResource: HeaderMap;
 
   /** Each resource gets the attributes of `resource` that it lacks. Events that did not come as records also get a service. */
@@ -76,7 +79,8 @@ export class RequestEncoder {
 
   encode(batches: readonly Batch[], nowMs: number): Buffer {
     const [count, bodyBytes] = [sum(batches, (batch) => batch.count), sum(batches, (batch) => batch.bodyBytes)];
-    const out = new WireWriter(bodyBytes + count * this.#recordBytes + SPARE_BYTES);
+    const out = this.#writers.pop() ?? new WireWriter(0);
+    out.reserve(bodyBytes + count * this.#recordBytes + SPARE_BYTES);
     const groups = new Groups(out);
     for (const batch of batches.flatMap(withoutOverflow)) {
       const { shared, columns } = batch.headers;
@@ -97,7 +101,18 @@ export class RequestEncoder {
     }
     groups.close();
     this.#recordBytes = Math.min(SPARE_BYTES, 8 + Math.ceil(Math.max(0, out.length - bodyBytes) / (count || 1)));
-    return out.view();
+    const request = out.view();
+    this.#lent.set(request, out);
+    return request;
+  }
+
+  /** Lets a later request use the memory of this one. Fresh memory costs more than the encoding does. */
+  recycle(request: Uint8Array): void {
+    const out = this.#lent.get(request);
+    if (!out) return;
+    this.#lent.delete(request);
+    out.reset();
+    this.#writers.push(out);
   }
 
   #originOf(batch: Batch, index: number, names: readonly string[]): Origin {

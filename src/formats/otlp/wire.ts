@@ -1,12 +1,5 @@
 // Protobuf's wire format. The kernels read and write records themselves, and leave the rest to this.
-import {
-  ByteReader,
-  ByteWriter,
-  MAX_INTEGER_BYTES,
-  putVarint,
-  viewOf,
-  writeVarint,
-} from '../../../native-free/bytes/index.ts';
+import { ByteReader, ByteWriter, MAX_INTEGER_BYTES, putVarint, writeVarint } from '../../../native-free/bytes/index.ts';
 
 export const VARINT = 0;
 export const FIXED_64 = 1;
@@ -63,20 +56,10 @@ function varintBytes(value: number): number {
 }
 
 export class WireWriter extends ByteWriter {
-  #viewed = this.buffer;
-  #view = viewOf(this.buffer);
-  #viewBytes = 0;
-
   /** Like `reserve`. */
   room(bytes: number): DataView {
-    if (this.length + bytes > this.#viewBytes || this.buffer !== this.#viewed) this.#grow(bytes);
-    return this.#view;
-  }
-
-  #grow(bytes: number): void {
-    this.#viewed = this.reserve(bytes);
-    this.#view = viewOf(this.buffer);
-    this.#viewBytes = this.buffer.length;
+    this.reserve(bytes);
+    return this.dataView;
   }
 
   /** A tag, and a number or a length. */

@@ -123,7 +123,9 @@ test('events that share all their headers become the same records as those that 
     shared: new Map(Object.entries(headers)),
     columns: new Map(),
   });
-  const columns = new Map(Object.entries(headers).map(([name, text]) => [name, textColumnOf(shared.count, () => text)]));
+  const columns = new Map(
+    Object.entries(headers).map(([name, text]) => [name, textColumnOf(shared.count, () => text)]),
+  );
   const expected = bodies.slice(1).map((stringValue) => ({
     timeUnixNano: '1700000000123000000',
     severityNumber: 13,
@@ -135,4 +137,16 @@ test('events that share all their headers become the same records as those that 
   }));
   assert.deepEqual(recordsOf(shared.slice(1)), expected);
   assert.deepEqual(recordsOf(shared.withHeaders({ shared: new Map(), columns }).slice(1)), expected);
+});
+
+test('a request keeps its memory until it is recycled', () => {
+  const encoder = new RequestEncoder(new Map(), 'a1');
+  const requestOfBody = (body) => encoder.encode([batchOf([{ headers: {}, body }])], 0);
+  const [first, second] = ['first', 'second'].map(requestOfBody);
+  encoder.recycle(first);
+  encoder.recycle(first);
+  const later = ['3', '4'].map(requestOfBody);
+  assert.equal(later[0].buffer, first.buffer);
+  const bodies = [second, ...later].map((bytes) => recordsIn(decode('Request', bytes))[0].body.stringValue);
+  assert.deepEqual(bodies, ['second', '3', '4']);
 });

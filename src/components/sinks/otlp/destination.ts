@@ -43,11 +43,17 @@ export async function otlpDestination(settings: Settings, context: SinkContext):
       const protobuf = encoder.encode(batches, Date.now());
       return isJson ? jsonOfProtobuf(REQUEST, protobuf) : protobuf;
     },
-    send: (request) =>
-      transport.send(request).catch((error: unknown) => {
+    async send(request) {
+      try {
+        const reply = await transport.send(request);
+        // HTTP/2 may still be sending a body when its answer comes.
+        if (settings.protocol !== 'grpc') encoder.recycle(request.body);
+        return reply;
+      } catch (error) {
         failures.add();
         throw error;
-      }),
+      }
+    },
     judge: (reply, events) => verdictOn(reply, events, context),
     close: transport.close,
   };
