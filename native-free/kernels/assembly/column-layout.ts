@@ -13,6 +13,8 @@ export const LOCATED = 6;
 export const OBJECT = 7;
 /** Its one child has an entry for each item, and the child of that has the items that are not null. */
 export const LIST = 8;
+/** It has no entries. A value goes to the first of its children that holds it. */
+export const CHOICE = 9;
 
 // The words of a node in a tree of columns. Nodes refer to each other, and to keys, by the distance from the root.
 /** Four words: the first bytes of the key, which has its quotes and its colon. Then four with those bits set. */

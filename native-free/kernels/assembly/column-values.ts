@@ -22,7 +22,8 @@ import {
 export const GIVE_UP: usize = 0;
 export const FULL: usize = 1;
 
-const MAX_LONG_DIGITS: usize = 18;
+/** So many stay below 2^64. */
+const MAX_LONG_DIGITS: usize = 19;
 /** So many are exact in a double. */
 const MAX_DOUBLE_DIGITS: usize = 15;
 const POWERS_OF_TEN = memory.data<u32>([
@@ -120,12 +121,24 @@ function isWholePart(first: usize, end: usize): bool {
   return end - first === 1 || (end > first && byteAt(first) !== ZERO);
 }
 
+/** Also takes 2.0. */
 export function readLong(start: usize, out: usize): usize {
   const first = start + usize(byteAt(start) === MINUS);
-  const end = inline.always(appendDigits(first, out, 0));
-  if (end - first > MAX_LONG_DIGITS || !inline.always(isWholePart(first, end))) return GIVE_UP;
+  let end = inline.always(appendDigits(first, out, 0));
+  if (end - first > MAX_LONG_DIGITS || load<i64>(out) < 0 || !inline.always(isWholePart(first, end))) return GIVE_UP;
   if (first > start) store<i64>(out, -load<i64>(out));
+  if (byteAt(end) === POINT && byteAt(end + 1) === ZERO) for (end++; byteAt(end) === ZERO; ) end++;
   return end;
+}
+
+/** Whether the number at `start` has no exponent, and a fraction that is not zero. */
+export function hasFraction(start: usize): bool {
+  let at = start + 1;
+  while (isDigit(at)) at++;
+  if (byteAt(at) !== POINT) return false;
+  let bits = 0;
+  for (at++; isDigit(at); at++) bits |= byteAt(at) - ZERO;
+  return bits !== 0 && (byteAt(at) | LOWER_CASE) !== LETTER_E;
 }
 
 function readUnusualDouble(start: usize, digitsEnd: usize, out: usize): usize {

@@ -1,11 +1,12 @@
 // Puts JSON objects into a tree of columns. ../member-columns.ts lays the tree out and collects the results.
 // Each add function returns where the value ends in the text, or `GIVE_UP`, which leaves the row to the caller.
-import { areEqual, byteAt, CARRIAGE_RETURN, SPACE, setWord, wordAt } from './bytes';
+import { areEqual, byteAt, CARRIAGE_RETURN, isDigit, SPACE, setWord, wordAt } from './bytes';
 import {
   BOOLEAN,
   CAPACITY,
   CHILDREN,
   CHILDREN_END,
+  CHOICE,
   COUNT,
   DIGITS,
   DOUBLE,
@@ -20,6 +21,7 @@ import {
   KIND,
   LIKELY_BYTES,
   LIKELY_ENTRIES,
+  LIST,
   LOCATED,
   LONG,
   NEXT,
@@ -35,7 +37,7 @@ import {
   VALUES_LIMIT,
 } from './column-layout';
 import { readTimestamp } from './column-times';
-import { FULL, GIVE_UP, readBoolean, readDouble, readLong, readString } from './column-values';
+import { FULL, GIVE_UP, hasFraction, readBoolean, readDouble, readLong, readString } from './column-values';
 import { skipOrdinary } from './json-strings';
 import {
   BACKSLASH,
@@ -44,6 +46,7 @@ import {
   COLON,
   COMMA,
   LOWER_CASE,
+  MINUS,
   NULL,
   OPEN_LIST,
   OPEN_OBJECT,
@@ -56,6 +59,8 @@ const SPARE_BYTES: usize = 32;
 const SEEN_BITS = 12;
 /** By a hash of its key, the number of the node that a search has found. It may be that of another tree. */
 const SEEN = memory.data(2 << SEEN_BITS, 16);
+
+const UNUSED_VALUE = memory.data(8, 8);
 
 let text: usize = 0;
 /** The columns grow in the memory between these. */
@@ -161,9 +166,31 @@ function addValue(root: usize, node: usize, start: usize, owner: usize): usize {
   setWord(node, FREE_OWNER, owner + 1);
   const kind = wordAt(node, KIND);
   if (kind < usize(OBJECT)) return inline.always(addScalar(node, kind, start, owner));
+  if (kind === CHOICE) return addToFirstFitting(root, node, start, owner);
   if (!addEntry(node, owner, 0)) return GIVE_UP;
   const entry = lastEntry(node);
   return kind === OBJECT ? addMembers(root, node, start, entry) : addItems(root, node, start, entry);
+}
+
+/** False only if it is certain that the column does not hold the value. */
+function mayHold(node: usize, start: usize): bool {
+  const kind = wordAt(node, KIND);
+  const first = byteAt(start);
+  const isNumber = first === MINUS || isDigit(start);
+  if (kind === STRING) return first === QUOTE;
+  if (kind === LONG) return isNumber && !hasFraction(start);
+  if (kind === DOUBLE) return isNumber;
+  if (kind === BOOLEAN) return readBoolean(start, UNUSED_VALUE) !== GIVE_UP;
+  if (kind === OBJECT) return first === OPEN_OBJECT;
+  if (kind === LIST) return first === OPEN_LIST;
+  if (isNumber) return wordAt(node, TAKES_COUNTS) !== 0;
+  return readTimestamp(start, UNUSED_VALUE, wordAt(node, DIGITS), kind === TIMESTAMP) !== GIVE_UP;
+}
+
+function addToFirstFitting(root: usize, choice: usize, start: usize, owner: usize): usize {
+  for (let node = root + wordAt(choice, CHILDREN); node < root + wordAt(choice, CHILDREN_END); node += NODE_BYTES)
+    if (mayHold(node, start)) return addValue(root, node, start, owner);
+  return GIVE_UP;
 }
 
 function addItems(root: usize, list: usize, start: usize, owner: usize): usize {

@@ -181,12 +181,12 @@ test('the quick way gives the rows of the slow one, for any damage to an event',
     '{"s":"a\\"é\\n 0123456789abcdef", "n":-12,"b":false,"d":1.5,"o":{"l":["]\\"",null]},"none":null,"at":"2024-02-29T07:08:09.5Z","v":1,"t":true}';
   const damaged = [];
   for (let at = 0; at <= usual.length; at++) {
-    for (const inserted of ['', ...'{}]":,\\0e \r\n', ',"n":1', '9'.repeat(17)])
+    for (const inserted of ['', ...'{}]":,\\0e. \r\n', '.5', '.50e1', ',"n":1', '9'.repeat(17)])
       for (const rest of [usual.slice(at), usual.slice(at + 1)]) damaged.push(usual.slice(0, at) + inserted + rest);
   }
   const place = placeOf(t);
-  // A member with two columns is only located by the kernel.
-  await parquetOf([[usual, '{"v":["x"]}']], place);
+  // The kernel chooses among the columns of `n` and of `at`. It only locates `v`, which has two lists.
+  await parquetOf([[usual], ['{"n":0.5,"at":"never","v":["x"]}', '{"n":"x","at":{"a":1},"v":[true]}']], place);
   const table = await new TableHistory(place.fs, place.directory).current();
   const extras = Object.entries(EXTRAS).map(([extra, type]) => ({ name: extra, extra, type }));
   // A blank before the object keeps the kernel from taking it.

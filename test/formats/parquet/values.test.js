@@ -34,7 +34,10 @@ test('numbers and strings are those that JavaScript reads', () => {
   for (const text of [...sample(digits), ...doubles]) assertRead('double', text, Number(text));
   for (let power = 1n; power < 2n ** 63n; power *= 10n)
     for (const value of [power, power - 1n, -power, 9n * power + 7n]) assertRead('long', value, value);
-  for (const text of ['9223372036854775808', '1.5', '01', '-', '1e']) assertRead('long', text, undefined);
+  for (const text of ['2.0', '2.000', '2.0e0', '0.2e1']) assertRead('long', text, 2n);
+  for (const value of [2n ** 63n - 1n, -(2n ** 63n)]) assertRead('long', value, value);
+  for (const text of ['9223372036854775808', '-9999999999999999999', '2.05', '2.', '1.5', '01', '-', '1e'])
+    assertRead('long', text, undefined);
   const escaped = (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
   for (const text of [...sample(fc.string({ unit: 'binary', maxLength: 40 })), '"\\/\b\f\n\r\t', '日'.repeat(4000)]) {
     assertRead('string', JSON.stringify(text), text);
@@ -75,6 +78,37 @@ test('times are those of the calendar, as far as their column reaches', () => {
   };
   for (const [text, value] of Object.entries(nanos)) assertRead('timestamp-nanos', `"${text}"`, value);
   assertRead('timestamp-millis', '-1500', -1500n);
+});
+
+test('a value goes to the first of its columns that holds it', () => {
+  const types = [
+    'long',
+    'boolean',
+    'timestamp-micros',
+    { items: 'long' },
+    { fields: [{ name: 'a', key: 'a', type: 'long' }] },
+    'double',
+    'string',
+  ];
+  const fields = types.map((type, at) => ({ name: `v${at}`, key: 'v', type }));
+  const texts = [
+    ['-3', '3.0', '1.5e1'],
+    ['false'],
+    ['"2024-02-29T07:08:09Z"'],
+    ['[1]'],
+    ['{"a":1}'],
+    ['-0.5', '3.010', '1e30'],
+    ['"2024-02-30T07:08:09Z"', '"1"'],
+  ];
+  for (const [column, text] of texts.flatMap((list, at) => list.map((each) => [at, each]))) {
+    const rows = new Rows({ fields, isGiven: false });
+    rows.add(batchOf(Array(4).fill({ body: Buffer.from(`{"v":${text}}`) })));
+    assert.deepEqual(
+      rows.root.children.map(({ count }) => count),
+      types.map((_, at) => (at === column ? 4 : 0)),
+      text,
+    );
+  }
 });
 
 test('DuckDB reads from the file what it reads from the JSON', async (t) => {

@@ -73,6 +73,7 @@ export function readInteger(cursor: Cursor, start: number, column: Column, owner
 /** NaN unless the double gives the same digits back. */
 export function exactDouble(text: string): number {
   const value = Number(text);
+  if (String(value) === text) return value;
   const [digits] = digitsOf(text);
   if (digits === '') return value;
   if (!Number.isFinite(value) || digits.length > 100) return Number.NaN;

@@ -20,6 +20,8 @@ const FEWEST_BYTES = 4 << 10;
 const MIN_RUN = 32;
 const MAX_RUN = 8192;
 
+const NOTHING = { count: 0, bytes: 0 };
+
 type Reading = Pick<ColumnNode, 'kind' | 'digits' | 'takesCounts'>;
 
 const KERNEL_SCALARS = new Map<ColumnType, Reading>([
@@ -102,13 +104,21 @@ export class Runs {
   }
 
   #memberNodeOf(member: Member): ColumnNode {
-    const node = (member.targets.length === 1 && this.#nodeOf(member.targets[0])) || {
-      kind: kinds.LOCATED,
-      children: [],
-      earlier: { count: 0, bytes: 0 },
-      add: (entries: Entries) => this.#readLocated(member, entries),
-    };
-    return { ...node, key: member.bytes };
+    const key = member.bytes;
+    const children = member.targets.flatMap((target) => this.#nodeOf(target) ?? []);
+    const lists = children.filter(({ kind }) => kind === kinds.LIST);
+    // The kernel cannot take back the items of a list, to try the next one.
+    if (children.length < member.targets.length || lists.length > 1)
+      return {
+        key,
+        kind: kinds.LOCATED,
+        children: [],
+        earlier: NOTHING,
+        add: (entries) => this.#readLocated(member, entries),
+      };
+    return children.length === 1
+      ? { ...children[0], key }
+      : { key, kind: kinds.CHOICE, children, earlier: NOTHING, add() {} };
   }
 
   #readLocated(member: Member, { owners, values }: Entries): void {
