@@ -1,11 +1,18 @@
 // What `journalctl --output=export` prints. A field is NAME=value and a line feed; or NAME, a line feed, a length in
 // eight bytes, the value and a line feed. An empty line ends an entry.
 import { ByteWriter, characterBoundary, LINE_FEED, NO_BYTES } from '../../native-free/bytes/index.ts';
-import { addTo } from '../../native-free/collections/lists.ts';
 import { MAX_LINE_BYTES } from '../event/lines.ts';
 
-/** The values of each field, mostly one. They are views of the stream's chunks. */
-export type JournalEntry = Map<string, Buffer[]>;
+/** Its value is a range of one of the stream's chunks. A view of each value would cost more than reading it. */
+export interface JournalField {
+  readonly name: string;
+  readonly data: Buffer;
+  readonly start: number;
+  readonly end: number;
+}
+
+/** A name may stand in it several times. */
+export type JournalEntry = JournalField[];
 
 export const MESSAGE = 'MESSAGE';
 /** A core dump can be a field. Past `entry`, a field keeps only `least`. */
@@ -16,14 +23,40 @@ const NAME = /^\w+$/;
 const NOTE = /^-- .* --$/;
 const EQUALS = 0x3d;
 const LENGTH_BYTES = 8;
+const NAME_SLOTS = 1024;
+/** Up to here a loop finds a line feed sooner than `indexOf`. */
+const SHORT_VALUE_BYTES = 40;
+
+/** The field's value; its values on a line each, if it has several. */
+export function textOf(entry: JournalEntry, wanted: string): string | undefined {
+  let text: string | undefined;
+  for (const { name, data, start, end } of entry)
+    if (name === wanted) text = (text === undefined ? '' : `${text}\n`) + data.toString('utf8', start, end);
+  return text;
+}
 
 export class JournalExportError extends Error {}
+
+function lineFeedIn(bytes: Buffer, start: number): number {
+  const near = Math.min(bytes.length, start + SHORT_VALUE_BYTES);
+  for (let at = start; at < near; at++) if (bytes[at] === LINE_FEED) return at;
+  return bytes.indexOf(LINE_FEED, near);
+}
+
+function spells(name: string, bytes: Buffer, start: number, end: number): boolean {
+  if (name.length !== end - start) return false;
+  for (let at = start; at < end; at++) if (bytes[at] !== name.charCodeAt(at - start)) return false;
+  return true;
+}
 
 export class JournalExportReader {
   /** The start of a field, of which the last chunk had too little. */
   #rest = NO_BYTES;
-  #entry: JournalEntry = new Map();
+  #entry: JournalEntry = [];
   #entryBytes = 0;
+  #hasMessage = false;
+  /** Valid names by their hash, so that a string is made and checked only for a new one. */
+  readonly #names = new Array<string>(NAME_SLOTS).fill(MESSAGE);
   /** The field whose value is being read. */
   #name: string | undefined;
   /** How much of a counted value is still to come; undefined if a line feed ends it. */
@@ -41,8 +74,10 @@ export class JournalExportReader {
     while (at < bytes.length) {
       if (this.#name !== undefined) at = this.#readValue(this.#name, bytes, at);
       else if (bytes[at] === LINE_FEED) {
-        if (this.#entry.size > 0) entries.push(this.#entry);
-        [this.#entry, this.#entryBytes] = [new Map(), 0];
+        if (this.#entry.length > 0) entries.push(this.#entry);
+        this.#entry = [];
+        this.#entryBytes = 0;
+        this.#hasMessage = false;
         at++;
       } else {
         const next = this.#readName(bytes, at);
@@ -58,41 +93,45 @@ export class JournalExportReader {
   #readName(bytes: Buffer, start: number): number | undefined {
     const limit = Math.min(bytes.length, start + MAX_NAME_BYTES);
     let end = start;
-    while (end < limit && bytes[end] !== EQUALS && bytes[end] !== LINE_FEED) end++;
+    let slot = 0;
+    while (end < limit && bytes[end] !== EQUALS && bytes[end] !== LINE_FEED)
+      slot = (slot * 31 + bytes[end++]) & (NAME_SLOTS - 1);
     if (end === bytes.length) return undefined;
-    const name = bytes.toString('latin1', start, end);
-    if (NOTE.test(name) && bytes[end] === LINE_FEED) return end + 1;
-    if (end === limit || !NAME.test(name))
-      throw new JournalExportError(`printed ${JSON.stringify(name.slice(0, 40))}, which is not the name of a field`);
+    if (!spells(this.#names[slot], bytes, start, end)) {
+      const name = bytes.toString('latin1', start, end);
+      if (NOTE.test(name) && bytes[end] === LINE_FEED) return end + 1;
+      if (end === limit || !NAME.test(name))
+        throw new JournalExportError(`printed ${JSON.stringify(name.slice(0, 40))}, which is not the name of a field`);
+      this.#names[slot] = name;
+    }
     const isCounted = bytes[end] === LINE_FEED;
     const valueStart = end + 1 + (isCounted ? LENGTH_BYTES : 0);
     if (valueStart > bytes.length) return undefined;
-    this.#name = name;
+    this.#name = this.#names[slot];
     this.#left = isCounted ? Number(bytes.readBigUInt64LE(end + 1)) : undefined;
     return valueStart;
   }
 
   #readValue(name: string, bytes: Buffer, start: number): number {
-    const lineFeed = this.#left === undefined ? bytes.indexOf(LINE_FEED, start) : start + this.#left;
+    const lineFeed = this.#left === undefined ? lineFeedIn(bytes, start) : start + this.#left;
     const isWhole = lineFeed >= 0 && lineFeed < bytes.length;
     const end = isWhole ? lineFeed : bytes.length;
     const ofField = this.#entryBytes > MAX_BYTES.entry ? MAX_BYTES.least : MAX_BYTES.field;
-    const limit = name === MESSAGE && !this.#entry.has(name) ? MAX_BYTES.message : ofField;
-    let value = bytes.subarray(start, end);
+    const limit = name === MESSAGE && !this.#hasMessage ? MAX_BYTES.message : ofField;
     if (!isWhole) this.#parts ??= new ByteWriter();
-    if (this.#parts) {
-      this.#parts.bytes(value.subarray(0, limit + 1 - this.#parts.length));
-      value = this.#parts.view();
-    }
+    const parts = this.#parts;
+    parts?.bytes(bytes, start, Math.min(end, start + limit + 1 - parts.length));
     if (this.#left !== undefined) this.#left -= end - start;
     if (!isWhole) return end;
 
-    if (value.length > limit) {
-      value = value.subarray(0, characterBoundary(value, limit));
+    const field = parts ? { name, data: parts.buffer, start: 0, end: parts.length } : { name, data: bytes, start, end };
+    if (field.end - field.start > limit) {
+      field.end = characterBoundary(field.data, field.start + limit);
       this.onCut(name);
     }
-    addTo(this.#entry, name, value);
-    this.#entryBytes += value.length;
+    this.#entry.push(field);
+    this.#entryBytes += field.end - field.start;
+    this.#hasMessage ||= name === MESSAGE;
     this.#name = this.#parts = undefined;
     return end + 1;
   }

@@ -1,12 +1,18 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
-import { JournalExportReader } from '#src/formats/journal-export.js';
+import { Selection } from '#src/components/sources/journald/selection.js';
+import { JournalExportReader, textOf } from '#src/formats/journal-export.js';
 import { numbered, oneFlow, Site, until } from '../../support/agent.js';
 import { exported, FakeJournal } from '../../support/fakes/journalctl.js';
 import { fileChannel } from '../../support/file-channel.js';
 import { expectExactly, recording } from './support.js';
 
-const asObject = (entry) => Object.fromEntries([...entry].map(([name, values]) => [name, values.map(String)]));
+function asObject(entry) {
+  const values = {};
+  for (const { name, data, start, end } of entry)
+    values[name] = [...(values[name] ?? []), data.toString('utf8', start, end)];
+  return values;
+}
 
 describe('the export format', () => {
   test('is read alike wherever a chunk ends', () => {
@@ -26,8 +32,26 @@ describe('the export format', () => {
     const bytes = exported({ COREDUMP: Buffer.alloc(3 << 20), MESSAGE: 'dumped' });
     const [entry] = [0, 1, 2, 3].flatMap((part) => reader.push(bytes.subarray(part << 20, (part + 1) << 20)));
     assert.deepEqual(
-      [cut, entry.get('COREDUMP')[0].length, `${entry.get('MESSAGE')}`],
+      [cut, textOf(entry, 'COREDUMP').length, textOf(entry, 'MESSAGE')],
       [['COREDUMP'], 1 << 20, 'dumped'],
+    );
+  });
+
+  test('gives headers for fields that are repeated, not UTF-8, or too many for the columns', () => {
+    const many = Object.fromEntries(Array.from({ length: 2000 }, (_, at) => [`F${at}`, `${at}`]));
+    const entries = [
+      { A: 'plain', B: ['one', 'two'], MESSAGE: ['a', 'b'] },
+      { A: Buffer.of(0x41, 0xff), B: '日志' },
+      { A: 'plain', ...many, MESSAGE: 'c' },
+    ];
+    const batch = new Selection({}).batchOf(new JournalExportReader().push(Buffer.concat(entries.map(exported))));
+    assert.deepEqual(
+      [...batch].map(({ headers, body }) => [{ ...headers }, `${body}`]),
+      [
+        [{ A: 'plain', B: 'one\ntwo' }, 'a\nb'],
+        [{ A: 'A\ufffd', B: '日志' }, ''],
+        [{ A: 'plain', ...many }, 'c'],
+      ],
     );
   });
 

@@ -8,8 +8,8 @@ import type { Source, SourceContext } from '../../../contracts/source.ts';
 import { CursorJournal } from '../../../engines/cursors/cursor-journal.ts';
 import { tryLock } from '../../../engines/cursors/journal-claim.ts';
 import { messageOf, systemCodeOf } from '../../../errors.ts';
-import { type JournalEntry, JournalExportError, JournalExportReader } from '../../../formats/journal-export.ts';
-import { CURSOR, type Position, Selection, textOf } from './selection.ts';
+import { type JournalEntry, JournalExportError, JournalExportReader, textOf } from '../../../formats/journal-export.ts';
+import { CURSOR, type Position, Selection } from './selection.ts';
 import type { JournaldSettings } from './settings.ts';
 
 const KEY = 'journal';
@@ -75,11 +75,11 @@ class Follower {
     });
     const shipped = 'cursor' in this.#position ? this.#position.cursor : undefined;
     const isWanted = (entry: JournalEntry): boolean =>
-      textOf(entry, CURSOR) !== shipped && this.#selection.includes(entry);
+      ![undefined, shipped].includes(textOf(entry, CURSOR)) && this.#selection.includes(entry);
     try {
       for await (const chunk of addAbortSignal(stopping, child.stdout)) {
         meter.enter('working');
-        await this.#put(reader.push(chunk).filter((entry) => entry.has(CURSOR) && isWanted(entry)));
+        await this.#put(reader.push(chunk).filter(isWanted));
         meter.enter('starved');
       }
       return await exited;

@@ -1,7 +1,7 @@
 // Which entries the source asks journalctl for, and the events that it makes of them.
-import { NO_BYTES } from '../../../../native-free/bytes/index.ts';
+import { addTo } from '../../../../native-free/collections/lists.ts';
 import { type Batch, BatchBuilder, NumberColumn } from '../../../event/index.ts';
-import { type JournalEntry, MESSAGE } from '../../../formats/journal-export.ts';
+import { type JournalEntry, MESSAGE, textOf } from '../../../formats/journal-export.ts';
 import type { JournaldSettings } from './settings.ts';
 
 /** After the entry with this cursor; or, before the first is shipped, from a time in milliseconds. */
@@ -10,7 +10,11 @@ export type Position = { readonly cursor: string } | { readonly since: number };
 export const CURSOR = '__CURSOR';
 const WILDCARD = /[*?]/;
 
-export const textOf = (entry: JournalEntry, name: string): string | undefined => entry.get(name)?.join('\n');
+function isAsciiBetween(data: Buffer, start: number, end: number): boolean {
+  let bits = 0;
+  for (let at = start; at < end; at++) bits |= data[at];
+  return bits < 0x80;
+}
 
 function patternOf(units: readonly string[]): RegExp {
   const escaped = units.map((unit) => unit.replace(/[^\w*?]/g, '\\$&'));
@@ -46,24 +50,44 @@ export class Selection {
   includes(entry: JournalEntry): boolean {
     if (!this.#units) return true;
     const names = textOf(entry, '_PID') === '1' ? ['_SYSTEMD_UNIT', 'UNIT'] : ['_SYSTEMD_UNIT'];
-    return names.some((name) => entry.has(name) && this.#units?.test(textOf(entry, name) as string));
+    return names.map((name) => textOf(entry, name)).some((unit) => unit !== undefined && this.#units?.test(unit));
   }
 
   /** Valid until the next call. */
   batchOf(entries: readonly JournalEntry[]): Batch {
     const builder = this.#builder;
-    const { fields } = this.settings;
     for (const entry of entries) {
-      for (const [name, values] of entry) {
-        if (fields ? !fields.includes(name) : name === MESSAGE || name.startsWith('__')) continue;
-        builder.setHeader(name, values.join('\n'));
-      }
-      const [message = NO_BYTES, ...others] = entry.get(MESSAGE) ?? [];
-      builder.addBody(others.length > 0 ? Buffer.from(textOf(entry, MESSAGE) as string) : message);
+      if (!this.#setPlainHeaders(entry)) this.#setAnyHeaders(entry);
+      const messages = entry.filter(({ name }) => name === MESSAGE);
+      if (messages.length === 1) builder.addBody(messages[0].data, messages[0].start, messages[0].end);
+      else builder.add({ body: textOf(entry, MESSAGE) ?? '' });
     }
     const times = Float64Array.from(entries, (entry) =>
       Math.floor(Number(textOf(entry, '__REALTIME_TIMESTAMP')) / 1000),
     );
     return builder.finish().withColumn('timestamp', new NumberColumn(times));
+  }
+
+  #isHeader(name: string): boolean {
+    return this.settings.fields?.includes(name) ?? (name !== MESSAGE && !name.startsWith('__'));
+  }
+
+  /** Makes no strings. It gives up at a field that is repeated, may not be UTF-8, or gets no column. */
+  #setPlainHeaders(entry: JournalEntry): boolean {
+    const builder = this.#builder;
+    for (const { name, data, start, end } of entry) {
+      if (!this.#isHeader(name)) continue;
+      const column = builder.column(name);
+      if (!column || column.has(builder.count) || !isAsciiBetween(data, start, end)) return false;
+      column.setBytes(builder.count, data, start, end);
+    }
+    return true;
+  }
+
+  #setAnyHeaders(entry: JournalEntry): void {
+    const texts = new Map<string, string[]>();
+    for (const { name, data, start, end } of entry)
+      if (this.#isHeader(name)) addTo(texts, name, data.toString('utf8', start, end));
+    for (const [name, values] of texts) this.#builder.setHeader(name, values.join('\n'));
   }
 }
