@@ -6,6 +6,7 @@ export interface Kernels {
   firstFreeAddress(): Address;
 
   findLineEnds(data: Address, start: number, end: number, ends: Address): number;
+  findWide(start: Address, end: Address, wanted: number, width: number): Address;
   hasReturns(data: Address, ends: Address, count: number): number;
   removeReturns(data: Address, offsets: Address, count: number, out: Address): void;
   gatherLines(data: Address, offsets: Address, indices: Address, count: number, out: Address, base: number): void;

@@ -51,3 +51,14 @@ export function gatherLines(data: usize, offsets: usize, indices: usize, count: 
     setWord(indices, place, at - out + base);
   }
 }
+
+/** The first character of `width` bytes, 2 or 4, that equals `wanted`. Without one, the result is `end` or beyond. */
+export function findWide(start: usize, end: usize, wanted: i32, width: i32): usize {
+  const all = width === 2 ? i16x8.splat(i16(wanted)) : i32x4.splat(wanted);
+  for (let at = start; at < end; at += 16) {
+    const characters = v128.load(at);
+    const found = i8x16.bitmask(width === 2 ? i16x8.eq(characters, all) : i32x4.eq(characters, all));
+    if (found) return at + ctz(found);
+  }
+  return end;
+}

@@ -1,7 +1,9 @@
 // Lines of a file that is not plain UTF-8.
-import { isUtf8 } from 'node:buffer';
+import { isUtf8, transcode } from 'node:buffer';
 import { CARRIAGE_RETURN, LINE_FEED } from '../../../native-free/bytes/index.ts';
-import { byteOrderMarkOf } from '../../../native-free/text/byte-order-marks.ts';
+import { attempt } from '../../../native-free/checks/attempt.ts';
+import { indexOfWide } from '../../../native-free/kernels/wide-search.ts';
+import { byteOrderMarkOf, startsWith, UTF_8_MARK } from '../../../native-free/text/byte-order-marks.ts';
 import { type Charset, loadCharset, UTF_8 } from '../../config/charset.ts';
 import type { InputFile } from '../../contracts/deserializer.ts';
 import { type LineSplitter, type Lines, MAX_LINE_BYTES } from '../../event/lines.ts';
@@ -24,6 +26,7 @@ export function encodingOf(firstBytes: Buffer, declared: string | undefined): Fi
 
 /** Like `indexOf`, but only at the start of a character of `width` bytes, counting from `from`. */
 export function indexOfAligned(bytes: Buffer, wanted: Buffer, from: number, width: number): number {
+  if (wanted.length === width && (width === 2 || width === 4)) return indexOfWide(bytes, wanted, from);
   let at = bytes.indexOf(wanted, from);
   while (at >= 0 && (at - from) % width !== 0) at = bytes.indexOf(wanted, at + 1);
   return at;
@@ -34,6 +37,14 @@ export const LONE_RETURNS = 'has lines that end in a carriage return (CR) alone,
 /** Whether text that has no line feed is several lines as old Macs wrote them. */
 export function hasLoneReturn(unfinished: Buffer): boolean {
   return unfinished.subarray(0, -1).includes(CARRIAGE_RETURN);
+}
+
+/** Makes no string. Undefined unless the bytes are valid UTF-16, in the order that `lineFeed` shows, without a mark. */
+function fromUtf16(bytes: Buffer, lineFeed: Buffer): Buffer | undefined {
+  if (lineFeed.length !== 2 || bytes.length % 2 !== 0) return undefined;
+  const littleEndian = lineFeed[0] === LINE_FEED ? bytes : Buffer.from(bytes).swap16();
+  const text = attempt(() => transcode(littleEndian, 'utf16le', 'utf8'));
+  return text && !startsWith(text, UTF_8_MARK, 0) ? text : undefined;
 }
 
 /** Turns whole lines of a file into valid UTF-8. */
@@ -102,6 +113,8 @@ export class TextDecoding {
   /** The text and how many bytes it covers. Under FAIL that is the lines before a bad one, and an error if there are none. */
   #decode(bytes: Buffer, fileOffset: number): [text: Buffer, length: number] {
     if (this.#name === UTF_8 && isUtf8(bytes)) return [bytes, bytes.length];
+    const valid = fromUtf16(bytes, this.lineFeed);
+    if (valid) return [valid, bytes.length];
     // The decoder of UTF-16 passes half a surrogate pair on, and drops half a character.
     const isUneven = bytes.length % this.lineFeed.length !== 0;
     const text = this.#charset.decode(bytes).toWellFormed() + (isUneven ? REPLACEMENT : '');

@@ -4,6 +4,7 @@ import fc from 'fast-check';
 import { ByteWriter } from '#native-free/bytes/index.js';
 import { gatherLines, removeReturns } from '#native-free/kernels/gather.js';
 import { LineScanner } from '#native-free/kernels/line-scanner.js';
+import { indexOfWide } from '#native-free/kernels/wide-search.js';
 import { LEASE_BYTES, leaseBuffer } from '#native-free/kernels/workspace.js';
 import { placements, textOf } from '../../support/kernels.js';
 
@@ -43,6 +44,20 @@ test('lines are found, stripped and gathered wherever they lie', () => {
     for (const placement of placements(string, shift, '\r\n')) assertKernels(string, placement, picks);
   };
   fc.assert(fc.property(text, fc.nat(64), fc.uniqueArray(fc.nat(15)), check), { seed: 1, numRuns: 600 });
+});
+
+test('a wide character is found only at a multiple of its width, and only whole', () => {
+  const wide = textOf(['\0', '\n', '\n\0', '\0\0\0', '\xff', 'a\0'.repeat(7), 'b'.repeat(2040)], 12);
+  const characters = fc.constantFrom('\0\0', '\n\0', '\0\n', '\xff\xff', '\0\0\0\0', '\n\0\0\0', '\0\0\0\n');
+  const check = (string, character, shift) => {
+    let place = 0;
+    while (place < string.length && !string.startsWith(character, place)) place += character.length;
+    for (const { bytes, start, end } of placements(string, shift, character)) {
+      const found = indexOfWide(bytes.subarray(0, end), Buffer.from(character, 'latin1'), start);
+      assert.equal(found, place < string.length ? start + place : -1);
+    }
+  };
+  fc.assert(fc.property(wide, characters, fc.nat(64), check), { seed: 1, numRuns: 1000 });
 });
 
 test('a CRLF is noticed where it straddles two stretches of the scan, and LF alone is not', () => {

@@ -60,12 +60,13 @@ async function endOfHole(handle: FileHandle, position: number): Promise<number |
 
 /** Reading stops at a zero character that may yet change, and at a hole. Other zeros are data. */
 function usableEnd(bytes: Buffer, start: number, trustedUpTo: number, lineFeed: Buffer): number {
-  if (!bytes.includes(0, start)) return bytes.length;
   const width = lineFeed.length;
+  const zero = ZEROS.subarray(0, width);
+  if (indexOfAligned(bytes, zero, start, width) < 0) return bytes.length;
   const hole = ZEROS.subarray(0, HOLE_CHARACTERS * width);
   if (bytes.subarray(start, start + hole.length).equals(hole)) return start;
   const trusted = start + Math.ceil(Math.max(0, Math.min(trustedUpTo, bytes.length) - start) / width) * width;
-  const fresh = indexOfAligned(bytes, ZEROS.subarray(0, width), trusted, width);
+  const fresh = indexOfAligned(bytes, zero, trusted, width);
   const end = fresh < 0 ? bytes.length : fresh;
   const beforeHole = indexOfAligned(bytes.subarray(0, end), Buffer.concat([lineFeed, hole]), start, width);
   return beforeHole < 0 ? end : beforeHole + width;
