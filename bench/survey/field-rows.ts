@@ -1,8 +1,9 @@
 // Rows for the interceptors and the serializer that work on fields.
 import { createHash } from 'node:crypto';
 import { fieldsLine } from '../../src/workloads/fields.ts';
+import { fileRoll } from '../../src/workloads/parts.ts';
 import type { Row } from './cell.ts';
-import { intercepted, numberOf, serialized } from './vary.ts';
+import { intercepted, numberOf, serialized, tailOf, vary } from './vary.ts';
 
 type Fields = Record<string, unknown>;
 
@@ -102,4 +103,9 @@ export const FIELD_ROWS: Readonly<Record<string, Row>> = {
   'json serializer': serialized({ 'sink.serializer': 'json' }, (body, offset) =>
     JSON.stringify({ headers: { byteoffset: `${offset}` }, body }),
   ),
+  'json serializer, JSON bodies': vary(async (cell) => ({
+    newSource: await tailOf(cell, fieldsLine),
+    sink: { ...fileRoll(cell), 'sink.serializer': 'json' },
+    expect: (line) => `{"headers":{},"body":${fieldsLine(line)}}`,
+  })),
 };

@@ -38,3 +38,20 @@ export function writeVarint(out: ByteWriter, value: number): void {
 export function writeZigzag(out: ByteWriter, value: number): void {
   out.length = putZigzag(out.reserve(MAX_INTEGER_BYTES), out.length, value);
 }
+
+/** As `String` writes it. */
+export function writeDecimal(output: ByteWriter, value: number): void {
+  if (!Number.isSafeInteger(value) || value < 0) {
+    output.text(String(value));
+    return;
+  }
+  let digits = 1;
+  for (let limit = 10; limit <= value; limit *= 10) digits++;
+  const buffer = output.reserve(digits);
+  for (let at = output.length + digits - 1, rest = value; at >= output.length; at--) {
+    const tens = Math.floor(rest / 10);
+    buffer[at] = 0x30 + (rest - tens * 10);
+    rest = tens;
+  }
+  output.length += digits;
+}

@@ -1,4 +1,4 @@
-import type { ByteWriter } from '../../native-free/bytes/index.ts';
+import { type ByteWriter, writeDecimal } from '../../native-free/bytes/index.ts';
 import type { Batch, Headers } from './batch.ts';
 import { ABSENT, type Column, NumberColumn } from './columns.ts';
 import { inHashMapOrder, type MapOrigin } from './header-order.ts';
@@ -17,22 +17,6 @@ export function stage(output: ByteWriter, text: string): Staged {
   const start = output.length;
   output.text(text);
   return [start, output.length];
-}
-
-function writeDecimal(output: ByteWriter, value: number): void {
-  if (!Number.isSafeInteger(value) || value < 0) {
-    output.text(String(value));
-    return;
-  }
-  let digits = 1;
-  for (let limit = 10; limit <= value; limit *= 10) digits++;
-  const buffer = output.reserve(digits);
-  for (let at = output.length + digits - 1, rest = value; at >= output.length; at--) {
-    const tens = Math.floor(rest / 10);
-    buffer[at] = 0x30 + (rest - tens * 10);
-    rest = tens;
-  }
-  output.length += digits;
 }
 
 interface Part {

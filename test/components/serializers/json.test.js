@@ -43,6 +43,15 @@ test('an object is embedded on one line with all its digits, and bytes that are 
   );
 });
 
+test('only the objects with a line feed are changed in a batch that has no carriage return', () => {
+  const bodies = [` {"a":"${'x'.repeat(600)}"}`, '{"b":\n1}', '{"c":\t2}\n'];
+  const objects = [bodies[0].trim(), '{"b": 1}', '{"c":\t2}'];
+  assert.equal(
+    written([batchOf(bodies.map((body) => ({ body })))], true),
+    objects.map((object) => `{"headers":{},"body":${object}}\n`).join(''),
+  );
+});
+
 test('an agent writes parsed and edited lines with their headers', async (t) => {
   const site = new Site(t);
   site.write('in/app.log', 'ts=1700000000 n=7 user=ann\nplain words\n');
