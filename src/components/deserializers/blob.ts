@@ -5,6 +5,23 @@ import { setting } from '../../config/settings.ts';
 import { defineDeserializer } from '../../contracts/deserializer.ts';
 import { Batch } from '../../event/index.ts';
 
+/** Small blobs are read many at a time, because each put has a fixed cost. */
+const READ_BYTES = 1 << 20;
+
+/** Makes events of the first `length` bytes. They move apart within `data`, the last first, for their line feeds. */
+function divided(data: Buffer, length: number, blobBytes: number): Batch {
+  const count = Math.ceil(length / blobBytes);
+  const offsets = new Uint32Array(count + 1);
+  for (let index = count - 1; index >= 0; index--) {
+    const start = index * blobBytes;
+    const end = Math.min(length, start + blobBytes);
+    if (index > 0) data.copyWithin(start + index, start, end);
+    data[end + index] = LINE_FEED;
+    offsets[index + 1] = end + index + 1;
+  }
+  return new Batch(data, offsets);
+}
+
 export default defineDeserializer({
   type: 'org.apache.flume.sink.solr.morphline.BlobDeserializer$Builder',
   aliases: ['blob'],
@@ -25,10 +42,12 @@ export default defineDeserializer({
         if (left <= 0) return undefined;
         if (left > maxBytes && offset === 0)
           log.warn(`${path} is larger than maxBlobLength and becomes several events.`);
-        const data = Buffer.allocUnsafe(Math.min(left, maxBytes) + 1);
-        const { length } = readAt(fd, data.subarray(0, -1), offset);
-        data[length] = LINE_FEED;
-        return { batch: new Batch(data, Uint32Array.of(0, length + 1)), end: offset + length };
+        const wanted = Math.min(left, maxBytes * Math.max(1, Math.floor(READ_BYTES / maxBytes)));
+        const data = Buffer.allocUnsafe(wanted + Math.ceil(wanted / maxBytes));
+        const { length } = readAt(fd, data.subarray(0, wanted), offset);
+        if (length === 0) return undefined;
+        const offsetAfter = (count: number): number => offset + Math.min(length, count * maxBytes);
+        return { batch: divided(data, length, maxBytes), end: offset + length, offsetAfter };
       },
     }),
   }),
