@@ -68,7 +68,7 @@ const rpcClient =
 /** Runs `flume-ng` to its end. */
 async function command(args: readonly string[], output: number | 'ignore' = 'ignore'): Promise<void> {
   const [status] = await once(
-    spawn(process.execPath, [LAUNCHER, ...args], { stdio: ['ignore', output, 'inherit'] }),
+    spawn(process.execPath, [...process.execArgv, LAUNCHER, ...args], { stdio: ['ignore', output, 'inherit'] }),
     'close',
   );
   if (status !== 0) throw new Error(`flume-ng ${args[0]} ended with ${status}.`);

@@ -22,6 +22,8 @@ const OPTIONS = {
   expect: { type: 'string' },
 } as const;
 
+const LINES_PER_WRITE = 64;
+
 function sourceNamed(name: string | undefined, { sources }: Topology): SourceNode {
   const candidates = sources.filter((source) => name === undefined || source.name === name);
   if (candidates.length === 1) return candidates[0];
@@ -56,6 +58,20 @@ async function readLines(path = '-'): Promise<Buffer[]> {
   return [...splitter.withoutCarriageReturns(splitter.complete(ended))].map(({ body }) => body);
 }
 
+/** Prints lines many at a time, but without delay when the trial has to wait for something. */
+class Printer {
+  #lines: string[] = [];
+
+  add(line: string): void {
+    if (this.#lines.push(line) === 1) setImmediate(() => this.flush());
+    if (this.#lines.length === LINES_PER_WRITE) this.flush();
+  }
+
+  flush(): void {
+    if (this.#lines.length > 0) console.log(this.#lines.splice(0).join('\n'));
+  }
+}
+
 function judge(expected: Results, actual: Results): number {
   if (actual.size === 0) throw new UserError('The input has no lines, so nothing was tested.');
   const found = differences(expected, actual);
@@ -84,11 +100,16 @@ ${LAUNCH_USAGE}
     const bodies = await readLines(flags.input);
     const trial = await startTrial(topology, source, secrets);
     const actual: Results = new Map();
-    for (const [at, body] of bodies.entries()) {
-      for (const result of await trial.run(at + 1, { headers, body })) {
-        if (expected) addResult(actual, result);
-        else console.log(result);
+    const printer = new Printer();
+    try {
+      for (const [at, body] of bodies.entries()) {
+        for (const result of await trial.run(at + 1, { headers, body })) {
+          if (expected) addResult(actual, result);
+          else printer.add(result);
+        }
       }
+    } finally {
+      printer.flush();
     }
     await trial.close();
     return expected ? judge(expected, actual) : 0;

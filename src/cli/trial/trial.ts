@@ -5,7 +5,7 @@ import type { SourceNode, Topology } from '../../config/topology.ts';
 import type { DeadLetter } from '../../contracts/context.ts';
 import type { Selector, SelectorContext } from '../../contracts/selector.ts';
 import { javaOnDemand } from '../../engines/java-host/on-demand.ts';
-import { type Batch, batchOf, type EventInit } from '../../event/index.ts';
+import { type Batch, BatchBuilder, type EventInit } from '../../event/index.ts';
 import { eventJsonWriter } from '../../formats/fields/event-json.ts';
 import { Log, warningsTo } from '../../observe/log.ts';
 import { Meter } from '../../observe/meter.ts';
@@ -65,14 +65,17 @@ export async function startTrial(topology: Topology, source: SourceNode, secrets
     topology.sinks.map(async (sink) => ({ ...sink, destination: await destinationOf(sink.spec) })),
   );
   const writeEvent = eventJsonWriter(true);
+  // Making these for each line would take longer than the rest of its trial.
+  const [input, masked, out] = [new BatchBuilder(), new BatchBuilder(), new ByteWriter()];
   const maskedValues = (values: object): Record<string, string> =>
     Object.fromEntries(Object.entries(values).map(([name, value]) => [name, mask.apply(value)]));
 
   function describe(facts: object, batch: Batch, index: number): string {
-    const out = new ByteWriter();
     const whole = batch.body(index);
     const body = [...secrets].some((secret) => whole.includes(secret)) ? mask.apply(whole.toString()) : whole;
-    writeEvent(batchOf([{ headers: maskedValues(batch.headersOf(index)), body }]), out);
+    masked.add({ headers: maskedValues(batch.headersOf(index)), body });
+    out.reset();
+    writeEvent(masked.finish(), out);
     return `${JSON.stringify(facts).slice(0, -1)},${out.view().toString().slice(1, -1)}`;
   }
 
@@ -95,7 +98,8 @@ export async function startTrial(topology: Topology, source: SourceNode, secrets
   return {
     async run(line, event) {
       const results: string[] = [];
-      let batch = batchOf([event]);
+      input.add(event);
+      let batch = input.finish();
       for (const [at, stage] of stages.entries()) {
         batch = await stage.start(batch);
         results.push(...losses(line, source.interceptors[at].name, batch.count === 0));
