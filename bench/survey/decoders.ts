@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { finished } from 'node:stream/promises';
-import { gunzipSync, inflateSync } from 'node:zlib';
+import { gunzipSync, type Inflate, inflateSync } from 'node:zlib';
 import avsc from 'avsc';
 import type { Decoder } from './destinations.ts';
 
@@ -36,10 +36,21 @@ function lz4(path: string): Buffer {
   return unpackedBy('lz4', Buffer.concat([littleEndian(LZ4_LEGACY_MAGIC), ...blocks]));
 }
 
+/** Hadoop reads zlib streams that follow each other as one, and Node stops after the first. */
+function deflate(path: string): Buffer {
+  const pieces: Buffer[] = [];
+  for (let rest = readFileSync(path); rest.length > 0; ) {
+    const { buffer, engine } = inflateSync(rest, { info: true }) as unknown as { buffer: Buffer; engine: Inflate };
+    pieces.push(buffer);
+    rest = rest.subarray(engine.bytesWritten);
+  }
+  return Buffer.concat(pieces);
+}
+
 /** By the name in `hdfs.codeC`. */
 export const CODECS: Readonly<Record<string, Decoder>> = {
   gzip: (path) => gunzipSync(readFileSync(path)),
-  deflate: (path) => inflateSync(readFileSync(path)),
+  deflate,
   snappy: (path) => Buffer.concat([...hadoopBlocks(readFileSync(path))].map((block) => snappy.uncompress(block))),
   lz4,
   zstd: (path) => unpackedBy('zstd', readFileSync(path)),
