@@ -1,7 +1,7 @@
 // Events as they wait to become Parquet: a series of batches, each behind a mark of the format and its length.
 import { sum } from '../../../native-free/collections/lists.ts';
 import { unknownFormat } from '../../../native-free/files/unknown-format.ts';
-import { type Batch, BatchEncoding, decodeBatch } from '../../event/index.ts';
+import { type Batch, BatchEncoding, decodeBatch, TextColumn, textColumnOf, usedEntries } from '../../event/index.ts';
 import type { FileFormat } from '../buckets/format.ts';
 
 const VERSION = 1;
@@ -11,8 +11,18 @@ const BATCH_BYTES = 512 << 10;
 const SHARED_BYTES = 64 << 10;
 const MAX_SHARING = 256;
 
+/** A bucket's events are picked from a take, and their columns still hold the header values of all of it. */
+function withOwnHeaders(batch: Batch): Batch {
+  const { count, headers } = batch;
+  const trimmed = (column: TextColumn): TextColumn =>
+    usedEntries(column).offsets.length > count + 1 ? textColumnOf(count, (index) => column.get(index)) : column;
+  const columns = new Map(headers.columns);
+  for (const [name, column] of columns) if (column instanceof TextColumn) columns.set(name, trimmed(column));
+  return batch.withHeaders({ ...headers, columns, overflow: headers.overflow && trimmed(headers.overflow) });
+}
+
 export function stage(...batches: readonly Batch[]): Buffer {
-  const encodings = batches.map((batch) => new BatchEncoding(batch));
+  const encodings = batches.map((batch) => new BatchEncoding(withOwnHeaders(batch)));
   const bytes = Buffer.allocUnsafe(sum(encodings, ({ byteLength }) => PREFIX_BYTES + byteLength));
   let at = 0;
   for (const encoding of encodings) {

@@ -5,7 +5,7 @@ import { LocalFileSystem } from '#src/clients/file-systems/local.js';
 import { overriding } from '#src/engines/buckets/overriding.js';
 import { Converter } from '#src/engines/parquet-files/converter.js';
 import { SEGMENT_BYTES } from '#src/engines/parquet-files/segments.js';
-import { stage } from '#src/engines/parquet-files/staged-batches.js';
+import { batchesIn, stage } from '#src/engines/parquet-files/staged-batches.js';
 import { stagingForParquet } from '#src/engines/parquet-files/staging.js';
 import { TableHistory } from '#src/engines/parquet-files/table-history.js';
 import { batchOf } from '#src/event/index.js';
@@ -87,4 +87,12 @@ test('batches of any size are read back, whatever a crash has left after them', 
       sizes.map((_, n) => ({ n: BigInt(n) })),
     );
   }
+});
+
+test("a bucket's events are staged without the headers of the other buckets", () => {
+  const events = Array.from({ length: 1000 }, (_, at) => ({ body: Buffer.from('text'), headers: { id: `id ${at}` } }));
+  const staged = stage(batchOf(events).select(Uint32Array.of(1, 998)));
+  const [batch] = batchesIn(staged);
+  assert.deepEqual([batch.headersOf(0).id, batch.headersOf(1).id], ['id 1', 'id 998']);
+  assert.equal(staged.length, stage(batchOf([events[1], events[998]])).length);
 });
