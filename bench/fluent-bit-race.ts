@@ -91,13 +91,17 @@ export async function deliveryRace(input: string, { sink, output, recordsIn }: D
 interface Lap {
   readonly thousandsPerSecond: number;
   readonly cpuMicrosPerRecord: number;
+  /** Of this process, which sends or counts the records on the same cores. */
+  readonly ownCpuMicrosPerRecord: number;
 }
 
 async function lapOf(race: Race, setup: Setup, { pid }: ChildProcess): Promise<Lap> {
+  const ownBefore = cpuMicrosOf(process.pid);
   const elapsedMs = await race.watch(setup);
   return {
     thousandsPerSecond: Math.round(events / elapsedMs),
     cpuMicrosPerRecord: cpuMicrosOf(pid) / events,
+    ownCpuMicrosPerRecord: (cpuMicrosOf(process.pid) - ownBefore) / events,
   };
 }
 
@@ -147,12 +151,14 @@ export const printRaces = (
       race.close?.();
       for (const [at, [program]] of programs.entries()) {
         const rates = laps[at].map(({ thousandsPerSecond }) => thousandsPerSecond);
-        const cpu = median(
-          laps[at].map(({ cpuMicrosPerRecord }) => cpuMicrosPerRecord),
-          Number,
+        const { cpuMicrosPerRecord: cpu, ownCpuMicrosPerRecord: own } = median(
+          laps[at],
+          (lap) => lap.cpuMicrosPerRecord,
         );
         const rate = `${median(rates, Number)} thousand records a second (${rates.join(', ')})`;
-        console.log(`${title} ${name}, ${program}: ${rate}, ${cpu.toFixed(2)} µs of CPU each`);
+        console.log(
+          `${title} ${name}, ${program}: ${rate}, ${cpu.toFixed(2)} µs of CPU each and ${own.toFixed(2)} here`,
+        );
       }
     }
   });
