@@ -8,6 +8,10 @@ import type { IndexNamer } from './index-names.ts';
 
 const SERIAL_BYTES = 3;
 const IDS_PER_PREFIX = 256 ** SERIAL_BYTES;
+/** A multiple of 3, so that many ids can be turned into base 64 in one call. */
+const ID_BYTES = 15;
+const ID_CHARACTERS = (ID_BYTES / 3) * 4;
+const IDS_AT_ONCE = 256;
 const MAX_ID_BYTES = 512;
 
 /** It is kept for a retry, and may then go to an equal event. So an id that is one event's own is not part of it. */
@@ -21,15 +25,20 @@ export interface Address {
 
 /** Servers store an id that is base 64 as its bytes. These ascend, which Lucene finds to be new faster than random ones. */
 export function documentIds(): () => string {
-  const bytes = Buffer.alloc(15);
-  let serial = IDS_PER_PREFIX;
+  const [first, run] = [Buffer.alloc(ID_BYTES), Buffer.alloc(IDS_AT_ONCE * ID_BYTES)];
+  let text = '';
+  let serial = 0;
   return () => {
-    if (serial === IDS_PER_PREFIX) {
-      randomFillSync(bytes);
-      serial = 0;
+    const at = serial % IDS_AT_ONCE;
+    if (serial === 0) randomFillSync(first);
+    if (at === 0) {
+      first.writeUIntBE(serial, ID_BYTES - SERIAL_BYTES, SERIAL_BYTES);
+      run.fill(first);
+      for (let last = 0; last < IDS_AT_ONCE; last++) run[(last + 1) * ID_BYTES - 1] = last;
+      text = run.toString('base64url');
     }
-    bytes.writeUIntBE(serial++, bytes.length - SERIAL_BYTES, SERIAL_BYTES);
-    return bytes.toString('base64url');
+    serial = (serial + 1) % IDS_PER_PREFIX;
+    return text.slice(at * ID_CHARACTERS, (at + 1) * ID_CHARACTERS);
   };
 }
 
