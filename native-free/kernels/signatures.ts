@@ -29,11 +29,13 @@ export interface Kernels {
   unframeLines(start: Address, end: Address, limit: number, ...framingAndOutput: number[]): number;
 
   compress(format: number, start: Address, end: Address, out: Address): Address;
+  deflate(start: Address, end: Address, matches: Address, out: Address, isLast: boolean): Address;
   decompressLz4(start: Address, end: Address, first: Address, out: Address, limit: Address): Address;
   decompressSnappy(start: Address, end: Address, out: Address, limit: Address): Address;
 
   findInJson(start: Address, end: Address, root: Address, closers: Address, finds: Address, limit: Address): Address;
   writeStringMembers(data: Address, keys: Address, spans: Address, count: number, out: Address): Address;
+  writeElements(data: Address, offsets: Address, values: Address, count: number, out: Address): Address;
   escapeJson(start: Address, end: Address, out: Address): Address;
 
   startArena(start: Address, end: Address): void;

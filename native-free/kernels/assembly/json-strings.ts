@@ -98,3 +98,18 @@ export function writeStringMembers(data: usize, keys: usize, spans: usize, count
   }
   return to - 1;
 }
+
+/** `values` has two words for each line: the start and end of the JSON to be copied, or zeros to make a string of it. */
+export function writeElements(data: usize, offsets: usize, values: usize, count: usize, out: usize): usize {
+  let to = out;
+  for (let line: usize = 0, value = values; line < count; line++, value += 8) {
+    if (wordAt(value, 1) > 0) to = copy(to, data + wordAt(value, 0), wordAt(value, 1) - wordAt(value, 0));
+    else {
+      store<u8>(to, QUOTE);
+      to = inline.always(escapeJson(data + wordAt(offsets, line), data + wordAt(offsets, line + 1) - 1, to + 1));
+      store<u8>(to++, QUOTE);
+    }
+    store<u8>(to++, COMMA);
+  }
+  return to;
+}

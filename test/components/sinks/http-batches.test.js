@@ -2,13 +2,15 @@ import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { fileURLToPath } from 'node:url';
 import { gunzipSync } from 'node:zlib';
+import fc from 'fast-check';
 import { jsonArrayEncoder, linesEncoder } from '#src/components/sinks/http/batch-formats.js';
-import { batchOf } from '#src/event/index.js';
+import { Batch, batchOf } from '#src/event/index.js';
 import { MONITORED, monitoringUrl } from '../../observe/stage.js';
 import { numbered, oneFlow } from '../../support/agent.js';
 import { FakeServer, Reply } from '../../support/fakes/server.js';
 import { Feeder } from '../../support/feeding.js';
 import { fileChannel } from '../../support/file-channel.js';
+import { placements, textOf } from '../../support/kernels.js';
 import { listening } from '../../support/network.js';
 
 const batch = (...bodies) => batchOf(bodies.map((body) => ({ body })));
@@ -23,6 +25,26 @@ test('an event is one line, whatever it holds', () => {
 test('an event is one element, whatever it holds', () => {
   const body = jsonArrayEncoder()([batch('\ufeff{"n":1e999}', '[1]', '12'), batch('{},{}', '', Buffer.of(0xff, 0x22))]);
   assert.equal(`${body}`, '[{"n":1e999},[1],"12","{},{}","","\ufffd\\""]');
+});
+
+test('elements are those of a plain reference, wherever the lines lie', () => {
+  const encode = jsonArrayEncoder();
+  const elementOf = (line) => {
+    try {
+      if (/^\s*[[{]/.test(line) && JSON.parse(line)) return line.trim();
+    } catch {}
+    return JSON.stringify(line);
+  };
+  const check = (lines, shift) => {
+    const offsets = [shift];
+    for (const line of lines) offsets.push(offsets.at(-1) + line.length + 1);
+    for (const { bytes } of placements(`${lines.join('\n')}\n`, shift, '"'))
+      assert.equal(`${encode([new Batch(bytes, Uint32Array.from(offsets))])}`, `[${lines.map(elementOf)}]`);
+  };
+  const pieces = ['[1]', '{"a":"b"}', ' ', '"', '\\', '\x01', '\n', 'a run of plain words'];
+  const lines = fc.array(fc.oneof(textOf(pieces, 2), textOf(pieces)), { minLength: 1 });
+  fc.assert(fc.property(lines, fc.nat(16), check), { seed: 1 });
+  check(['\x01'.repeat(1_900_000), '[]', ...Array(600).fill('x'.repeat(99))], 0);
 });
 
 describe('batches through an agent', { concurrency: 2 }, () => {
