@@ -15,7 +15,7 @@ export function transferable({ buffer, byteLength }: ArrayBufferView): ArrayBuff
 }
 
 /** `bytes` and all views of it must not be used again. What is sent through a closed port is freed at once. */
-export function release(bytes: ArrayBufferView): void {
-  const memory = transferable(bytes);
+export function release(bytes: ArrayBufferView | readonly ArrayBufferView[]): void {
+  const memory = ArrayBuffer.isView(bytes) ? transferable(bytes) : bytes.flatMap(transferable);
   if (memory.length > 0) closedPort.postMessage(null, memory);
 }

@@ -115,7 +115,7 @@ class Intake {
       this.#budget.hold(holder, 0);
     };
     const refuse = (refusal: Refusal): void => {
-      for (const chunk of chunks) release(chunk);
+      release(chunks);
       forget();
       this.#refuse(response, refusal);
     };
@@ -130,6 +130,8 @@ class Intake {
     });
     request.on('error', forget).on('end', () => {
       const body = chunks.length === 1 ? chunks[0] : Buffer.concat(chunks);
+      // Dead buffers would set off full collections. Those of HTTP/2 belong to the session.
+      if (chunks.length > 1 && request.httpVersionMajor === 1) release(chunks);
       forget();
       // An HTTP/2 request also ends when its sender gives up halfway.
       if (!response.writableEnded && !request.aborted) void this.#accept(request, response, body);

@@ -9,6 +9,7 @@ import { OTLPLogExporter as JsonExporter } from '@opentelemetry/exporter-logs-ot
 import { OTLPLogExporter as ProtobufExporter } from '@opentelemetry/exporter-logs-otlp-proto';
 import { resourceFromAttributes } from '@opentelemetry/resources';
 import { LoggerProvider } from '@opentelemetry/sdk-logs';
+import { framePrefix } from '#src/net/grpc.js';
 import { writeSelfSigned } from '#src/workloads/loopback.js';
 import { numbered, until } from '../support/agent.js';
 import { brokenSink } from '../support/channel-contract.js';
@@ -133,6 +134,25 @@ describe('OpenTelemetry', { concurrency: 3 }, () => {
     assert.deepEqual(await (await postLogs(port, nested(64), JSON_TYPE)).json(), {});
     await agent.stop();
     assert.deepEqual(site.lines(), [`${'['.repeat(63)}null${']'.repeat(63)}`]);
+  });
+
+  test('large requests that come at once, plain, in gzip and over gRPC, are each stored whole', async (t) => {
+    const site = new Feeder(t);
+    const { sink, mend, directory } = brokenSink(site);
+    mend();
+    const { port, agent } = await listening(t, SOURCE, { site, sink });
+    const lines = numbered(1, 480).map((line) => line.padEnd(2000, line));
+    const send = [
+      async (request) => (await postLogs(port, request)).ok,
+      async (request) => (await postLogs(port, gzipSync(request), { 'content-encoding': 'gzip' })).ok,
+      async (request) =>
+        /^0/.test(await grpcCall(t, port, Buffer.concat([framePrefix(request.length, false), request]))),
+    ];
+    const requestAt = (at) => encode('Request', textRequest(lines.slice(80 * at, 80 * (at + 1))));
+    const answers = await Promise.all([...send, ...send].map((each, at) => each(requestAt(at))));
+    assert.deepEqual(answers, Array(6).fill(true));
+    await agent.stop();
+    assert.deepEqual(site.lines(directory).sort(), lines.sort());
   });
 
   test('a request larger than the channel is refused while that is full, and its repeat stores nothing twice', async (t) => {

@@ -1,4 +1,5 @@
 // Takes export requests into the channels.
+import { release } from '../../../../native-free/bytes/release.ts';
 import { BadRequestError, type HandlerRequest } from '../../../contracts/handler.ts';
 import type { Source, SourceContext } from '../../../contracts/source.ts';
 import { DividedOffers } from '../../../engines/listening/divided-offers.ts';
@@ -26,7 +27,9 @@ export function serveLogs(settings: Settings, context: SourceContext): Promise<S
   async function respond(request: HandlerRequest): Promise<Dialect['success']> {
     const dialect = checkedDialect(request);
     try {
-      await pool.store(dialect.read(request, settings.maxRequestBytes), request.body);
+      const protobuf = dialect.read(request, settings.maxRequestBytes);
+      await pool.store(protobuf, request.body);
+      release(protobuf === request.body ? protobuf : [protobuf, request.body]);
     } catch (error) {
       if (error instanceof LimitError) throw new Refusal(413, error.message);
       throw error instanceof RangeError ? new BadRequestError(`the body is not valid OTLP: ${error.message}`) : error;
