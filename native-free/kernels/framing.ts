@@ -44,10 +44,11 @@ export function frameLines(
   const space = workspaceFor(lineBytes + offsets.byteLength + bytes.length + runs.byteLength + room);
   const source = space.place(data, offsets[0], offsets[count]);
   const table = space.copy(offsets);
-  const [openings, runTable, events] = [space.copy(bytes), space.copy(runs), space.reserve(room)];
+  const [openings, runTable] = [space.copy(bytes), space.copy(runs)];
+  const events = space.roomFor(out, room, space.reserve(room));
   space.kernels.frameLines(source, table, count, openings, runTable, length.id, +endsInZero, events, out.length);
   const starts = space.words(table, count + 1);
-  out.bytes(space.bytes, events, events + starts[count] - starts[0]);
+  space.append(out, events, events + starts[count] - starts[0]);
   return starts;
 }
 
@@ -72,7 +73,8 @@ export class Unframer {
    */
   read(reader: ByteReader, start: number, end: number, limit: number, body: BodyFraming, out: ByteWriter): Uint32Array {
     const space = this.#space?.job === this.#job ? this.#space : this.#stage(reader, start);
-    const [data, lines, results] = [this.#data, this.#lines, this.#results];
+    const [data, results] = [this.#data, this.#results];
+    const lines = space.roomFor(out, reader.end - reader.at, this.#lines);
     const count = space.kernels.unframeLines(
       data + reader.at,
       data + reader.end,
@@ -86,7 +88,7 @@ export class Unframer {
     );
     reader.at = space.bytes.readUInt32LE(results) - data;
     const ends = space.words(results + 4, count);
-    if (count > 0) out.bytes(space.bytes, lines, lines + ends[count - 1]);
+    if (count > 0) space.append(out, lines, lines + ends[count - 1]);
     return ends;
   }
 

@@ -22,10 +22,10 @@ export function gatherLines(data: Buffer, offsets: Uint32Array, indices: Uint32A
   const source = space.place(data, offsets[0], offsets[offsets.length - 1]);
   const table = space.copy(offsets);
   const ends = space.copy(indices);
-  const lines = space.reserve(spanOf(offsets));
+  const lines = space.roomFor(out, spanOf(offsets), space.reserve(spanOf(offsets)));
   space.kernels.gatherLines(source, table, ends, indices.length, lines, out.length);
   gathered.set(space.words(ends, indices.length), 1);
-  out.bytes(space.bytes, lines, lines + spanOf(gathered));
+  space.append(out, lines, lines + spanOf(gathered));
   return gathered;
 }
 
@@ -35,10 +35,10 @@ export function removeReturns(data: Buffer, offsets: Uint32Array, out: ByteWrite
   const space = workspaceFor(2 * spanOf(offsets) + offsets.byteLength);
   const source = space.place(data, offsets[0], offsets[count]);
   const table = space.copy(offsets);
-  const lines = space.reserve(spanOf(offsets));
+  out.reset();
+  const lines = space.roomFor(out, spanOf(offsets), space.reserve(spanOf(offsets)));
   space.kernels.removeReturns(source, table, count, lines);
   const stripped = space.words(table, count + 1).slice();
-  out.reset();
-  out.bytes(space.bytes, lines, lines + stripped[count]);
+  space.append(out, lines, lines + stripped[count]);
   return stripped;
 }

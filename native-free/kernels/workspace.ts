@@ -1,8 +1,8 @@
 // The memory in which kernels work. A thread has one, because V8 may reserve 10 GiB of addresses for each. It never
 // grows, so views of it stay valid, and pages that are never touched cost nothing.
 import { readFileSync } from 'node:fs';
-import { copyBytes, viewOf } from '../bytes/index.ts';
-import { copyRange } from './copy-range.ts';
+import { ByteWriter, copyBytes, viewOf } from '../bytes/index.ts';
+import { copyRange, OVERSHOOT_BYTES } from './copy-range.ts';
 import type { Address, Callbacks, Kernels } from './signatures.ts';
 
 const PAGE_BYTES = 64 << 10;
@@ -15,8 +15,13 @@ export const LEASE_BYTES = 2 << 20;
 /** Below this, the slowest copy out of shared memory is faster than the checks before the quick one. */
 const SHORT_BYTES = 256;
 const LEASES = 16;
+/** What is made of a lease's content may be larger than that. */
+const WRITER_BYTES = 2 * LEASE_BYTES;
+const WRITERS = 4;
+const FIRST_LEASE: Address = OVERHEAD_BYTES + JOB_BYTES;
+const FIRST_WRITER: Address = FIRST_LEASE + LEASES * LEASE_BYTES;
 /** For a step so short that it should not end the job in hand. Its content is valid only during that step. */
-export const ASIDE_ADDRESS: Address = OVERHEAD_BYTES + JOB_BYTES + LEASES * LEASE_BYTES;
+export const ASIDE_ADDRESS: Address = FIRST_WRITER + WRITERS * WRITER_BYTES;
 export const ASIDE_BYTES = 64 << 10;
 
 const aligned = (bytes: number): number => (bytes + 63) & ~63;
@@ -55,6 +60,8 @@ export class Workspace {
   readonly #first: Address;
   #next: Address = 0;
   #origin: Origin | undefined;
+  /** The last buffer of a writer that was found to lie here. */
+  #target: { buffer: Buffer; address: Address; end: Address } | undefined;
 
   constructor(
     readonly jobBytes: number,
@@ -123,6 +130,26 @@ export class Workspace {
     return address ?? room - start;
   }
 
+  /** Where a kernel is to write up to `bytes` for `out`: at its end if that is here, or else in `room`. */
+  roomFor(out: ByteWriter, bytes: number, room: Address): Address {
+    const { buffer } = out;
+    if (this.#target?.buffer !== buffer) {
+      if (!leasedByWriters.has(buffer) || this !== own) return room;
+      this.#target = { buffer, address: buffer.byteOffset, end: buffer.byteOffset + buffer.length };
+    }
+    const start = this.#target.address + out.length;
+    return start + bytes + SLACK_BYTES <= this.#target.end ? start : room;
+  }
+
+  /** Appends what a kernel has written where `roomFor` told it to. */
+  append(out: ByteWriter, start: Address, end: Address): void {
+    if (this.#target?.buffer !== out.buffer || start !== this.#target.address + out.length) {
+      out.reserve(end - start + OVERSHOOT_BYTES);
+      copyRange(this.dataView, this.bytes.length, start, end, out.dataView, out.length);
+    }
+    out.length += end - start;
+  }
+
   view(start: Address, length: number): Buffer {
     return this.bytes.subarray(start, start + length);
   }
@@ -153,7 +180,7 @@ let own: Workspace | undefined;
 let outsized: WeakRef<Workspace> | undefined;
 
 export function ownWorkspace(): Workspace {
-  own ??= new Workspace(JOB_BYTES, LEASES * LEASE_BYTES + ASIDE_BYTES);
+  own ??= new Workspace(JOB_BYTES, ASIDE_ADDRESS + ASIDE_BYTES - FIRST_LEASE);
   return own;
 }
 
@@ -168,16 +195,31 @@ export function workspaceFor(bytes: number): Workspace {
   return space.clear();
 }
 
-const freeLeases = Array.from({ length: LEASES }, (_, index) => OVERHEAD_BYTES + JOB_BYTES + index * LEASE_BYTES);
-const leases = new FinalizationRegistry<Address>((start) => freeLeases.push(start));
+/** Hands out `count` ranges of `bytes`. One is given to someone else once its owner has been collected. */
+function lessor(first: Address, count: number, bytes: number): (owner: object) => Buffer | undefined {
+  const free = Array.from({ length: count }, (_, index) => first + index * bytes);
+  const owners = new FinalizationRegistry<Address>((start) => free.push(start));
+  return (owner) => {
+    const start = free.pop();
+    if (start === undefined) return undefined;
+    owners.register(owner, start);
+    return ownWorkspace().view(start, bytes);
+  };
+}
 
-/**
- * `LEASE_BYTES` in which kernels work without a copy, or ordinary memory if none of that is left. It is given to
- * someone else once `owner` has been collected.
- */
+const leaseForInput = lessor(FIRST_LEASE, LEASES, LEASE_BYTES);
+const leaseForWriter = lessor(FIRST_WRITER, WRITERS, WRITER_BYTES);
+const leasedByWriters = new WeakSet<Buffer>();
+
+/** `LEASE_BYTES` in which kernels work without a copy, or ordinary memory if none of that is left. */
 export function leaseBuffer(owner: object): Buffer {
-  const start = freeLeases.pop();
-  if (start === undefined) return Buffer.allocUnsafeSlow(LEASE_BYTES);
-  leases.register(owner, start);
-  return ownWorkspace().view(start, LEASE_BYTES);
+  return leaseForInput(owner) ?? Buffer.allocUnsafeSlow(LEASE_BYTES);
+}
+
+/** A writer whose content kernels read and write without a copy, unless it outgrows its lease or none is left. */
+export function leaseWriter(): ByteWriter {
+  const out = new ByteWriter(0);
+  out.buffer = leaseForWriter(out) ?? out.buffer;
+  if (out.buffer.length > 0) leasedByWriters.add(out.buffer);
+  return out;
 }

@@ -1,11 +1,10 @@
 import type { ByteWriter } from '../../bytes/index.ts';
-import { copyRange, OVERSHOOT_BYTES } from '../../kernels/copy-range.ts';
 import type { Address } from '../../kernels/signatures.ts';
 import { type Workspace, workspaceFor } from '../../kernels/workspace.ts';
+import { LONGEST_ESCAPE } from './write-string.ts';
 
 /** Lines of up to this size share one job. */
 const USUAL_LINE_BYTES = 16 << 10;
-const LONGEST_ESCAPE = 6;
 /** A comma and two quotes. */
 const PUNCTUATION_BYTES = 3;
 
@@ -24,6 +23,7 @@ export class StringMembers {
   /** How many are noted. */
   count = 0;
   readonly #keys: Buffer;
+  readonly #framingBytes: number;
   readonly #keyEnds: number[] = [0];
   /** For each member: the start and end of its key, and of its value. */
   readonly #spans: Int32Array;
@@ -33,6 +33,7 @@ export class StringMembers {
   constructor(keys: readonly Buffer[]) {
     this.#keys = Buffer.concat(keys);
     for (const [at, { length }] of keys.entries()) this.#keyEnds.push(this.#keyEnds[at] + length);
+    this.#framingBytes = this.#keys.length + PUNCTUATION_BYTES * keys.length;
     this.#spans = new Int32Array(4 * keys.length);
   }
 
@@ -54,18 +55,20 @@ export class StringMembers {
     const { space, keys, spans, line, members } = this.#jobFor(Math.max(valueBytes, end - start));
     for (let at = 0, to = spans >> 2; at < words; ) space.allWords[to++] = own[at++];
     const base = space.placeAt(line, data, start, end);
-    const membersEnd = space.kernels.writeStringMembers(base, keys, spans, this.count, members);
-    out.reserve(membersEnd - members + OVERSHOOT_BYTES);
-    copyRange(space.dataView, space.bytes.length, members, membersEnd, out.dataView, out.length);
-    out.length += membersEnd - members;
+    const at = space.roomFor(out, this.#roomFor(valueBytes), members);
+    space.append(out, at, space.kernels.writeStringMembers(base, keys, spans, this.count, at));
     this.count = 0;
+  }
+
+  #roomFor(valueBytes: number): number {
+    return LONGEST_ESCAPE * valueBytes + this.#framingBytes;
   }
 
   #jobFor(bytes: number): Job {
     const job = this.#job;
     if (job && job.id === job.space.job && bytes <= job.size) return job;
     const size = Math.max(bytes, USUAL_LINE_BYTES);
-    const room = LONGEST_ESCAPE * size + this.#keys.length + PUNCTUATION_BYTES * this.#keyEnds.length;
+    const room = this.#roomFor(size);
     const space = workspaceFor(this.#keys.length + this.#spans.byteLength + size + room);
     const [keys, spans] = [space.copy(this.#keys), space.reserve(this.#spans.byteLength)];
     this.#job = { space, id: space.job, size, keys, spans, line: space.reserve(size), members: space.reserve(room) };

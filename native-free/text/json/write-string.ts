@@ -1,11 +1,11 @@
 import type { ByteWriter } from '../../bytes/index.ts';
-import { copyRange, OVERSHOOT_BYTES } from '../../kernels/copy-range.ts';
 import { ASIDE_ADDRESS, ASIDE_BYTES, ownWorkspace } from '../../kernels/workspace.ts';
 
 const [SPACE, QUOTE, BACKSLASH] = Buffer.from(' "\\');
 /** Up to here, copying a text that needs no escapes costs less than a call of the kernel. */
 const SHORT_BYTES = 24;
-/** An escape has six bytes at most, so this leaves room for a copy and for the result. */
+export const LONGEST_ESCAPE = 6;
+/** This leaves room for a copy and for the result. */
 const STRETCH_BYTES = ASIDE_BYTES / 8;
 const ESCAPED = ASIDE_ADDRESS + STRETCH_BYTES;
 
@@ -14,10 +14,8 @@ function writeEscaped(out: ByteWriter, data: Uint8Array, start: number, end: num
   for (let from = start; from < end; from += STRETCH_BYTES) {
     const to = Math.min(end, from + STRETCH_BYTES);
     const base = space.placeAt(ASIDE_ADDRESS, data, from, to);
-    const size = space.kernels.escapeJson(base + from, base + to, ESCAPED) - ESCAPED;
-    out.reserve(size + OVERSHOOT_BYTES);
-    copyRange(space.dataView, space.bytes.length, ESCAPED, ESCAPED + size, out.dataView, out.length);
-    out.length += size;
+    const at = space.roomFor(out, LONGEST_ESCAPE * (to - from), ESCAPED);
+    space.append(out, at, space.kernels.escapeJson(base + from, base + to, at));
   }
 }
 

@@ -1,4 +1,5 @@
-import { ByteWriter, withRoom } from '../../../native-free/bytes/index.ts';
+import { withRoom } from '../../../native-free/bytes/index.ts';
+import { leaseWriter } from '../../../native-free/kernels/workspace.ts';
 import { patternSetting } from '../../config/pattern-setting.ts';
 import { setting } from '../../config/settings.ts';
 import { defineInterceptor, FILTERED_COUNTER } from '../../contracts/interceptor.ts';
@@ -15,7 +16,7 @@ export default defineInterceptor({
   },
   create({ pattern, exclude }, context) {
     const filtered = context.meter.counter(FILTERED_COUNTER);
-    const scratch = new ByteWriter(0);
+    const scratch = leaseWriter();
     const unwanted = exclude ? 1 : 0;
     let flags = new Uint8Array(0);
     let kept: Uint32Array = new Uint32Array(0);

@@ -1,5 +1,6 @@
 // Writes the fields that a parser finds in a line as one JSON object, and notes the event's time.
-import { ByteWriter } from '../../../native-free/bytes/index.ts';
+import type { ByteWriter } from '../../../native-free/bytes/index.ts';
+import { leaseWriter } from '../../../native-free/kernels/workspace.ts';
 import type { StringMembers } from '../../../native-free/text/json/string-members.ts';
 import { writeJsonString } from '../../../native-free/text/json/write-string.ts';
 import { digitsAfterMillis, type TimeReader } from './time.ts';
@@ -50,7 +51,7 @@ function converted(text: string, type: FieldType): string | undefined {
 }
 
 export class ObjectWriter {
-  readonly out = new ByteWriter();
+  readonly out: ByteWriter = leaseWriter();
   /** Of the object in hand; NaN if it has none. */
   timeMs = Number.NaN;
   /** Whether a value of the object in hand did not fit its type, and was written as a string. */

@@ -5,7 +5,7 @@ import { ByteWriter } from '#native-free/bytes/index.js';
 import { gatherLines, removeReturns } from '#native-free/kernels/gather.js';
 import { LineScanner } from '#native-free/kernels/line-scanner.js';
 import { indexOfWide } from '#native-free/kernels/wide-search.js';
-import { LEASE_BYTES, leaseBuffer } from '#native-free/kernels/workspace.js';
+import { LEASE_BYTES, leaseBuffer, leaseWriter } from '#native-free/kernels/workspace.js';
 import { placements, textOf } from '../../support/kernels.js';
 
 const text = textOf(['\n', '\r\n', '\r', 'a', '\x8a', '\0', 'b'.repeat(61), 'c'.repeat(1100)]);
@@ -19,13 +19,12 @@ function scan(bytes, start = 0, end = bytes.length) {
   return { offsets: scanner.offsets.subarray(0, count + 1), mayHaveReturns: scanner.mayHaveReturns };
 }
 
-function assertKernels(string, { bytes, start, end }, picks) {
+function assertKernels(string, { bytes, start, end }, picks, out = new ByteWriter(0)) {
   const lines = linesOf(string);
   const { offsets, mayHaveReturns } = scan(bytes, start, end);
   assert.deepEqual(linesAt(bytes, offsets), lines);
   assert.ok(mayHaveReturns || !string.includes('\r\n'));
 
-  const out = new ByteWriter(0);
   const stripped = removeReturns(bytes, offsets, out);
   assert.deepEqual(
     linesAt(out.buffer, stripped),
@@ -40,8 +39,12 @@ function assertKernels(string, { bytes, start, end }, picks) {
 }
 
 test('lines are found, stripped and gathered wherever they lie', () => {
+  const leased = leaseWriter();
   const check = (string, shift, picks) => {
-    for (const placement of placements(string, shift, '\r\n')) assertKernels(string, placement, picks);
+    for (const placement of placements(string, shift, '\r\n')) {
+      assertKernels(string, placement, picks);
+      assertKernels(string, placement, picks, leased);
+    }
   };
   fc.assert(fc.property(text, fc.nat(64), fc.uniqueArray(fc.nat(15)), check), { seed: 1, numRuns: 600 });
 });
@@ -73,6 +76,17 @@ test("nothing but line feeds, and more bytes than a thread's workspace holds", (
   const string = Array.from({ length: 14_000 }, (_, at) => `${String(at).padEnd(999, '.')}\r\n`).join('');
   const bytes = Buffer.from(string);
   assertKernels(string, { bytes, start: 0, end: bytes.length }, [...linesOf(string).keys()].reverse());
+});
+
+test('a writer that outgrows its lease keeps its content, and that of its neighbours', () => {
+  const [before, out, after] = [leaseWriter(), leaseWriter(), leaseWriter()];
+  const leaseBytes = out.buffer.length;
+  for (const neighbour of [before, after]) neighbour.buffer.fill('n');
+  const line = Buffer.from(`${'x'.repeat(63)}\n`);
+  for (let count = 0; count <= leaseBytes / line.length; count++)
+    gatherLines(line, Uint32Array.of(0, line.length), Uint32Array.of(0), out);
+  assert.ok(out.view().equals(Buffer.alloc(leaseBytes + line.length, line)));
+  for (const neighbour of [before, after]) assert.ok(neighbour.buffer.equals(Buffer.alloc(leaseBytes, 'n')));
 });
 
 test('leases do not overlap, and ordinary memory follows when they run out', () => {
