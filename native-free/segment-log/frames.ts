@@ -1,5 +1,5 @@
 // A segment is a run of frames, each checksummed on its own, so that damage costs one frame.
-import { crc32, deflateRawSync } from 'node:zlib';
+import { crc32 } from 'node:zlib';
 import { bulkCrc32 } from '../bytes/bulk-crc32.ts';
 import type { ByteWriter } from '../bytes/index.ts';
 import { alignTo8, NO_BYTES } from '../bytes/index.ts';
@@ -20,9 +20,6 @@ const Field = {
 } as const;
 const HEADER_BYTES = 40;
 const WINDOW_BYTES = 1 << 20;
-
-// Node's zlib looks for the processor's CRC instructions, which are five times faster, only when it first compresses.
-deflateRawSync(NO_BYTES, { level: 0, memLevel: 1 });
 
 /** The payload of one frame. */
 export interface Piece {

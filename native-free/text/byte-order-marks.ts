@@ -23,6 +23,9 @@ export function startsWith(bytes: Uint8Array, prefix: Uint8Array, start = 0): bo
   return true;
 }
 
+export const utf8MarkLength = (bytes: Uint8Array, start = 0): number =>
+  startsWith(bytes, UTF_8_MARK, start) ? UTF_8_MARK.length : 0;
+
 export const isGzip = (bytes: Uint8Array): boolean => startsWith(bytes, GZIP_MAGIC);
 
 export function byteOrderMarkOf(bytes: Uint8Array): ByteOrderMark | undefined {

@@ -18,10 +18,6 @@ export interface Lines {
   readonly isPiece: boolean;
 }
 
-export function bomLength(bytes: Buffer): number {
-  return bytes[0] === 0xef && bytes[1] === 0xbb && bytes[2] === 0xbf ? 3 : 0;
-}
-
 /** What each method returns is valid until that method is called again, and as long as its input is. */
 export class LineSplitter {
   readonly #scanner = new LineScanner();

@@ -1,8 +1,9 @@
 // A request of the type application/x-ndjson, in which each line is an event.
 import { LINE_FEED } from '../../../native-free/bytes/index.ts';
+import { utf8MarkLength } from '../../../native-free/text/byte-order-marks.ts';
 import { BadRequestError, type HandlerRequest } from '../../contracts/handler.ts';
 import type { Batch } from '../../event/index.ts';
-import { bomLength, LineSplitter } from '../../event/lines.ts';
+import { LineSplitter } from '../../event/lines.ts';
 import { textOf } from './charsets.ts';
 
 export const MAX_EVENTS = 250_000;
@@ -35,7 +36,7 @@ function withoutBlanks(batch: Batch): Batch {
 function linesIn(sent: Buffer, splitter: LineSplitter): Batch {
   const text = sent.at(-1) === LINE_FEED ? sent : Buffer.concat([sent, Buffer.of(LINE_FEED)]);
   const lines =
-    text.length > SMALL_BYTES && hasTooManyLines(text) ? undefined : splitter.complete(text, bomLength(text));
+    text.length > SMALL_BYTES && hasTooManyLines(text) ? undefined : splitter.complete(text, utf8MarkLength(text));
   if (!lines || lines.count > MAX_EVENTS) throw new BadRequestError(`a request has more than ${MAX_EVENTS} lines`);
   return withoutBlanks(splitter.withoutCarriageReturns(lines));
 }

@@ -1,8 +1,8 @@
 // Reads JSON from bytes without making strings or objects. It allows what Gson does in its lenient mode, which Flume's
 // clients rely on: comments, single quotes, bare words, `=` or `=>` for a colon, and `;` for a comma.
 import { type ByteWriter, CARRIAGE_RETURN, LINE_FEED, viewOf } from '../../../../native-free/bytes/index.ts';
+import { utf8MarkLength } from '../../../../native-free/text/byte-order-marks.ts';
 import { BadRequestError } from '../../../contracts/handler.ts';
-import { bomLength } from '../../../event/lines.ts';
 
 export const [OPEN_ARRAY, CLOSE_ARRAY, OPEN_OBJECT, CLOSE_OBJECT] = Buffer.from('[]{}');
 const [QUOTE, APOSTROPHE, BACKSLASH, SLASH, STAR, HASH] = Buffer.from(`"'\\/*#`);
@@ -28,7 +28,7 @@ export class LenientReader {
 
   constructor(private readonly bytes: Buffer) {
     this.#view = viewOf(bytes);
-    this.#at = bomLength(bytes);
+    this.#at = utf8MarkLength(bytes);
   }
 
   fail(problem: string, advice = ''): never {

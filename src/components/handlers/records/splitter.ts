@@ -1,11 +1,11 @@
 // Cuts a JSON array, or objects that follow each other, into records.
 import { CARRIAGE_RETURN, LINE_FEED } from '../../../../native-free/bytes/index.ts';
+import { utf8MarkLength } from '../../../../native-free/text/byte-order-marks.ts';
 import { JsonFinder } from '../../../../native-free/text/json/finder.ts';
 import { writeOnOneLine } from '../../../../native-free/text/json/one-line.ts';
 import { BadRequestError } from '../../../contracts/handler.ts';
 import { MAX_EVENTS } from '../../../engines/request-text/lines.ts';
 import { type Batch, BatchBuilder } from '../../../event/index.ts';
-import { bomLength } from '../../../event/lines.ts';
 
 const MAX_NESTING = 64;
 const [OPEN_ARRAY, CLOSE_ARRAY, OPEN_OBJECT, CLOSE_OBJECT, COMMA, QUOTE, BACKSLASH] = Buffer.from('[]{},"\\');
@@ -50,7 +50,7 @@ export class RecordSplitter {
   /** The batch is valid until the next call. Throws a `BadRequestError` that says what is wrong, and where. */
   split(text: Buffer): Batch {
     try {
-      const start = skipBlanks(text, bomLength(text));
+      const start = skipBlanks(text, utf8MarkLength(text));
       if (text[start] === OPEN_ARRAY) this.#array(text, start);
       else this.#objects(text, start);
       return this.#builder.finish();

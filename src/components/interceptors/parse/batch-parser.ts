@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { CARRIAGE_RETURN, LINE_FEED, withRoom } from '../../../../native-free/bytes/index.ts';
-import { startsWith, UTF_8_MARK } from '../../../../native-free/text/byte-order-marks.ts';
+import { utf8MarkLength } from '../../../../native-free/text/byte-order-marks.ts';
 import { Batch, NumberColumn } from '../../../event/index.ts';
 import type { LineParser, ObjectWriter } from '../../../formats/fields/object-writer.ts';
 
@@ -56,9 +56,8 @@ export function batchParser(
     }
 
     function step(index: number): void {
-      let start = offsets[index];
+      const start = offsets[index] + utf8MarkLength(data, offsets[index]);
       let end = offsets[index + 1] - 1;
-      if (data[start] === UTF_8_MARK[0] && startsWith(data, UTF_8_MARK, start)) start += UTF_8_MARK.length;
       while (end > start && (data[end - 1] === CARRIAGE_RETURN || data[end - 1] === LINE_FEED)) end--;
       writer.begin(ends[index]);
       if (isHeading?.(data, start, end)) finish(index, HEADING);
