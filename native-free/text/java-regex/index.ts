@@ -5,6 +5,7 @@ import { hasAscii } from './char-set.ts';
 import { type Cost, searchCost } from './cost.ts';
 import { Emitter } from './emitter.ts';
 import { Parser } from './parser.ts';
+import { type Position, withPositions } from './positions.ts';
 import { unsupported } from './reader.ts';
 import { canBeEmpty, type Node, nodesOf, trimmed } from './tree.ts';
 import { type Words, wordsOf } from './words.ts';
@@ -21,6 +22,8 @@ export interface JavaRegexOptions {
   readonly dotAll?: boolean;
   /** Only whether it matches will be asked, which allows a faster pattern without groups. */
   readonly testOnly?: boolean;
+  /** Fill in `positions`. */
+  readonly locatesNames?: boolean;
 }
 
 /** A translated pattern. It survives `structuredClone`. */
@@ -41,6 +44,8 @@ export interface JavaPattern {
   readonly names: ReadonlyMap<string, number>;
   /** The groups that may capture other text than in Java, and where each stands. See `requireExactGroup`. */
   readonly inexactGroups: ReadonlyMap<number, string>;
+  /** By Java's number, and in terms of Java's numbers. */
+  readonly positions: ReadonlyMap<number, Position> | undefined;
   readonly cost: Cost;
 }
 
@@ -55,7 +60,9 @@ function shaped(tree: Node, { whole, testOnly }: JavaRegexOptions): Node {
 export function translateJavaRegex(text: string, options: JavaRegexOptions = {}): JavaPattern {
   if (text.length > MAX_PATTERN_LENGTH) throw unsupported(`A pattern of more than ${MAX_PATTERN_LENGTH} characters`);
   const parser = new Parser(text, (options.ignoreCase ? 'i' : '') + (options.dotAll ? 's' : ''));
-  const tree = shaped(parser.parse(), options);
+  const written = shaped(parser.parse(), options);
+  const located = options.locatesNames ? withPositions(written, parser.groupCount) : undefined;
+  const tree = located?.tree ?? written;
   const inexactGroups = inexactGroupsOf(tree);
   const emitter = new Emitter(false, inexactGroups);
   const nodes = nodesOf(tree);
@@ -69,11 +76,12 @@ export function translateJavaRegex(text: string, options: JavaRegexOptions = {})
     asciiRegex: new RegExp(new Emitter(true, inexactGroups).emit(tree)),
     isByteSafe: !canBeEmpty(tree) && nodes.every(isByteSafe),
     isLineSafe: nodes.every((node) => node.kind !== 'reference' && isLineSafe(node)),
-    words: wordsOf(tree),
+    words: wordsOf(written),
     groups: emitter.groups,
     names: parser.names,
     inexactGroups,
-    cost: searchCost(tree),
+    positions: located?.positions,
+    cost: searchCost(written),
   };
 }
 

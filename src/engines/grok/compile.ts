@@ -3,8 +3,20 @@ import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Cost } from '../../../native-free/text/java-regex/cost.ts';
 import { translateJavaRegex } from '../../../native-free/text/java-regex/index.ts';
+import type { Position } from '../../../native-free/text/java-regex/positions.ts';
 
 export type Dictionary = ReadonlyMap<string, string>;
+
+/** A named group. */
+export interface Capture {
+  readonly field: string;
+  /** Its place in a match. */
+  readonly place: number;
+  /** In terms of such places, if it can be told. */
+  readonly position: Position | undefined;
+  /** Of `%{NAME:field:type}`. */
+  readonly type?: string;
+}
 
 /** It survives `structuredClone`. */
 export interface Expression {
@@ -14,8 +26,7 @@ export interface Expression {
   /** A faster one with the same groups, for text that is all ASCII. */
   readonly asciiRegex: RegExp;
   readonly cost: Cost;
-  /** The field of each named group, its place in a match, and the `type` of `%{NAME:field:type}`. */
-  readonly captures: readonly { readonly field: string; readonly place: number; readonly type?: string }[];
+  readonly captures: readonly Capture[];
 }
 
 const MAX_PATTERN_LENGTH = 1 << 20;
@@ -66,12 +77,21 @@ export function compileGrok(text: string, dictionary: Dictionary | undefined, wh
       return field ? `(?<g${fields.push(field.split(TYPE_MARK)) - 1}>` : token;
     },
   );
-  const pattern = translateJavaRegex(source, { whole });
+  const pattern = translateJavaRegex(source, { whole, locatesNames: true });
   // Names cost an object for each match.
   const [regex, asciiRegex] = [pattern.regex, pattern.asciiRegex].map(
     ({ source, flags }) => new RegExp(source.replace(/\(\?<g\d+>/g, '('), flags),
   );
-  const placeOf = (at: number): number => pattern.groups[pattern.names.get(`g${at}`) as number];
-  const captures = fields.map(([field, type], at) => ({ field, place: placeOf(at), type }));
+  const placeOf = (group: number): number => pattern.groups[group];
+  const captures = fields.map(([field, type], at): Capture => {
+    const group = pattern.names.get(`g${at}`) as number;
+    const position = pattern.positions?.get(group);
+    return {
+      field,
+      type,
+      place: placeOf(group),
+      position: position && { ...position, groups: position.groups.map(placeOf) },
+    };
+  });
   return { text, regex, asciiRegex, cost: pattern.cost, captures };
 }

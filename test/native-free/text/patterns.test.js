@@ -1,6 +1,7 @@
 // The JDK itself is asked in test/servers/jdk; these need no Java.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import fc from 'fast-check';
 import { compileDatePattern, isoParser } from '#native-free/text/date-pattern/index.js';
 import { forEachGuarded, mayRunAway } from '#native-free/text/java-regex/guard.js';
 import { requireExactGroup, translateJavaRegex } from '#native-free/text/java-regex/index.js';
@@ -51,6 +52,43 @@ test('what cannot be expressed, or is not Java, is refused by name', () => {
   ])
     assert.throws(() => translateJavaRegex(pattern).regex, message);
   assert.throws(() => requireExactGroup(translateJavaRegex('(?:(a)|b)+'), 1), /group 1, which is in an optional part/);
+});
+
+test("a named group's position is where the engine finds it, and asking for positions changes no match", () => {
+  const { pattern } = fc.letrec((tie) => ({
+    atom: fc.oneof(
+      { maxDepth: 4 },
+      fc.constantFrom('a', 'b', '.', '[ab]', '\\b', '(?<=a)'),
+      fc
+        .tuple(fc.constantFrom('(?<N>', '(?<N>', '(?<N>', '(', '(?:', '(?>', '(?='), tie('pattern'))
+        .map(([opening, body]) => `${opening}${body})`),
+    ),
+    part: fc.tuple(tie('atom'), fc.constantFrom('', '', '', '?', '*', '+?', '{2}')).map((pair) => pair.join('')),
+    sequence: fc.array(tie('part'), { minLength: 1, maxLength: 3 }).map((parts) => parts.join('')),
+    pattern: fc.array(tie('sequence'), { minLength: 1, maxLength: 2 }).map((options) => options.join('|')),
+  }));
+  let located = 0;
+  const check = (unnamed, text) => {
+    let names = 0;
+    const source = unnamed.replaceAll('<N>', () => `<n${names++}>`);
+    let plain;
+    try {
+      plain = translateJavaRegex(source);
+    } catch {
+      fc.pre(false);
+    }
+    const { asciiRegex, groups, positions } = translateJavaRegex(source, { locatesNames: true });
+    const match = new RegExp(asciiRegex, 'd').exec(text);
+    assert.deepEqual({ ...match?.groups }, { ...plain.asciiRegex.exec(text)?.groups });
+    for (const [group, position] of positions) {
+      if (match?.[groups[group]] === undefined) continue;
+      const start = position.groups.reduce((sum, each) => sum + match[groups[each]].length, position.characters);
+      assert.equal(match.index + start, match.indices[groups[group]][0]);
+      located++;
+    }
+  };
+  fc.assert(fc.property(pattern, fc.stringMatching(/^[ab ]{0,6}$/), check), { seed: 1, numRuns: 400 });
+  assert.ok(located > 50);
 });
 
 test('a long list of alternatives is translated and found', () => {

@@ -1,23 +1,20 @@
 import { isAscii } from 'node:buffer';
 import { ByteWriter } from '../../../../native-free/bytes/index.ts';
 import { StringMembers } from '../../../../native-free/text/json/string-members.ts';
-import type { Expression } from '../../../engines/grok/compile.ts';
+import type { Capture, Expression } from '../../../engines/grok/compile.ts';
 import type { LineParser, ObjectWriter } from '../../../formats/fields/object-writer.ts';
 import { parseType } from './settings.ts';
 
 /** Slices of one string cost far less than a string each. One of this size dies young. */
 const WINDOW_BYTES = 32 << 10;
-/** V8 prepares the search for a longer text, which takes longer than comparing it. */
-const SHORT_TEXT = 6;
 
-/** Any place where the line has the text will do, as its bytes are the same there. It is likely to stand near `from`. */
-function placeOf(text: string, line: string, from: number): number {
-  if (text.length > SHORT_TEXT) {
-    const likely = line.indexOf(text[0], from);
-    if (likely >= 0 && line.slice(likely, likely + text.length) === text) return likely;
-  }
-  const later = line.indexOf(text, from);
-  return later < 0 ? line.indexOf(text) : later;
+/** Failing a position, any place where the line has the text will do, as its bytes are the same there. */
+function startOf({ position, place }: Capture, match: RegExpExecArray): number {
+  if (!position) return match.input.indexOf(match[place]);
+  const { characters, groups } = position;
+  let start = match.index + characters;
+  for (let at = 0; at < groups.length; at++) start += match[groups[at]].length;
+  return start;
 }
 
 /** Of the groups that share a name, the first that takes part in the match counts. */
@@ -26,7 +23,7 @@ export function patternParser({ regex, asciiRegex, captures }: Expression, write
     const groups = captures.filter(({ field }) => field === name);
     const type = groups.find((group) => group.type)?.type;
     const field = writer.field(name, parseType(type ?? 'string'));
-    return { field, isText: field.type === 'string' && !field.isTime, places: groups.map(({ place }) => place) };
+    return { field, isText: field.type === 'string' && !field.isTime, groups };
   });
   const members = new StringMembers(outputs.map(({ field }) => field.key));
   const bytes = new ByteWriter();
@@ -47,25 +44,24 @@ export function patternParser({ regex, asciiRegex, captures }: Expression, write
     const isPlain = line.length === end - start;
     const match = (isPlain ? asciiRegex : regex).exec(line);
     if (!match) return false;
-    let previousEnd = match.index;
     members.count = 0;
     for (let output = 0; output < outputs.length; output++) {
-      const { field, isText, places } = outputs[output];
-      let text: string | undefined;
-      for (let at = 0; at < places.length; at++) text ??= match[places[at]];
-      if (text === undefined) continue;
+      const { field, isText, groups } = outputs[output];
+      let group = 0;
+      while (group < groups.length && match[groups[group].place] === undefined) group++;
+      if (group === groups.length) continue;
+      const text = match[groups[group].place];
       if (!isPlain) {
         bytes.reset();
         bytes.text(text);
         writer.value(field, bytes.buffer, 0, bytes.length);
         continue;
       }
-      const at = placeOf(text, line, previousEnd);
-      previousEnd = at + text.length;
-      if (isText) members.note(output, start + at, start + previousEnd);
+      const from = start + startOf(groups[group], match);
+      if (isText) members.note(output, from, from + text.length);
       else {
         writer.members(members, data, start, end);
-        writer.value(field, data, start + at, start + previousEnd);
+        writer.value(field, data, from, from + text.length);
       }
     }
     writer.members(members, data, start, end);
