@@ -12,14 +12,15 @@ export interface EventInit {
 
 /** Builds batches event by event, reusing its memory: set an event's headers, then add its body. */
 export class BatchBuilder {
-  /** Decoders may write a body here in pieces and then call `endEvent`. */
-  readonly bodies = new ByteWriter();
   count = 0;
   #offsets: Uint32Array = new Uint32Array(256);
   readonly #columns = new Map<string, TextColumnBuilder>();
   #overflow: TextColumnBuilder | undefined;
   #overflowPairs: [string, string][] = [];
   readonly #spareColumns: TextColumnBuilder[] = [];
+
+  /** Decoders may write a body to `bodies` in pieces and then call `endEvent`. */
+  constructor(readonly bodies: ByteWriter = new ByteWriter()) {}
 
   /** The column of a header, for decoders that keep it at hand until `finish`; undefined once there are too many. */
   column(name: string): TextColumnBuilder | undefined {

@@ -1,6 +1,7 @@
 // The TCP and TLS server behind every source that speaks a stream protocol.
 import { createServer, type Server, type Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
+import { leaseBuffer } from '../../native-free/kernels/workspace.ts';
 import { descriptorShare } from '../../native-free/limits/descriptors.ts';
 import type { SourceContext } from '../contracts/source.ts';
 import { BufferBudget } from './buffer-budget.ts';
@@ -22,7 +23,7 @@ export interface TcpServerOptions {
   readonly oneWay?: boolean;
   /** True if conversations are done with a chunk when `receive` returns. That allows larger and cheaper reads. */
   readonly borrowsChunks?: boolean;
-  /** The most that one such read brings. */
+  /** The most that one such read brings, up to `LEASE_BYTES`. */
   readonly readBytes?: number;
   /** For a protocol whose clients may wrap their TLS in something: gives the stream that carries it. */
   tlsCarrier?(socket: Socket): Promise<Duplex>;
@@ -40,12 +41,14 @@ export interface TcpServer {
 const READ_BYTES = 256 << 10;
 
 async function serverFactory(
-  { tls, borrowsChunks, readBytes = READ_BYTES, tlsCarrier }: TcpServerOptions,
+  serverOptions: TcpServerOptions,
   accept: (socket: Socket, isTlsWrapped?: boolean) => void,
 ): Promise<() => Server> {
+  const { tls, borrowsChunks, readBytes = READ_BYTES, tlsCarrier } = serverOptions;
   const options = { ...SOCKET_OPTIONS, allowHalfOpen: true };
   if (!tls && borrowsChunks) {
-    const buffer = Buffer.allocUnsafeSlow(readBytes);
+    // Each connection keeps the options, and with them the lease.
+    const buffer = leaseBuffer(serverOptions).subarray(0, readBytes);
     return () => createServer({ ...options, pauseOnConnect: true }, (socket) => accept(readInto(buffer, socket)));
   }
   if (!tls) return () => createServer(options, accept);

@@ -1,9 +1,10 @@
 // Requests to one source, in order. Several are in flight if the source grants an ordered connection, else one.
 
 import { stallAwareTimeout } from '../../../native-free/async/stall-aware-timeout.ts';
-import { ByteWriter } from '../../../native-free/bytes/index.ts';
+import type { ByteWriter } from '../../../native-free/bytes/index.ts';
 import { Queue } from '../../../native-free/collections/queue.ts';
 import { halvesOf } from '../../../native-free/collections/spans.ts';
+import { leaseWriter } from '../../../native-free/kernels/workspace.ts';
 import type { Take } from '../../contracts/take.ts';
 import { codeOf, messageOf } from '../../errors.ts';
 import type { Frame } from '../../formats/flume-rpc/frames.ts';
@@ -143,7 +144,7 @@ export class Pipeline {
   }
 
   #launch(link: Link, call: Call): void {
-    const bytes = this.#spares.pop() ?? new ByteWriter();
+    const bytes = this.#spares.pop() ?? leaseWriter();
     const serial = ++this.#serial | 0;
     link.caller.write(
       bytes,

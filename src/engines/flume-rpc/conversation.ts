@@ -1,13 +1,14 @@
 // One client of an RPC source: its requests go into the channels in order, and each is answered once that is certain.
 
 import { monotonicMs } from '../../../native-free/async/clock.ts';
+import { LEASE_BYTES, leaseWriter } from '../../../native-free/kernels/workspace.ts';
 import { MISMATCH_HINT, REFUSED_FOR_GOOD, type Request, type Service } from '../../clients/flume-rpc/protocol.ts';
 import type { SourceContext } from '../../contracts/source.ts';
 import { messageOf } from '../../errors.ts';
 import type { Batch } from '../../event/index.ts';
 import { BatchBuilder, cloneBatch } from '../../event/index.ts';
 import { EventCollector, LimitError } from '../../formats/event-collector.ts';
-import { FrameDecoder, written } from '../../formats/flume-rpc/frames.ts';
+import { FrameDecoder, JoiningRoom, written } from '../../formats/flume-rpc/frames.ts';
 import { joinOrigins } from '../../formats/flume-rpc/origin.ts';
 import type { Connection, Conversation } from '../../net/tcp-server.ts';
 import { HELD_BACK_BY } from '../../observe/gauges.ts';
@@ -15,11 +16,12 @@ import type { Counter } from '../../observe/meter.ts';
 import { causeOfCode } from '../../observe/next-hop.ts';
 
 /** A read of this size holds all that a sink has in flight, so that few requests must be joined from two. */
-export const READ_BYTES = 2 << 20;
+export const READ_BYTES: number = LEASE_BYTES;
 
 /** What the connections of one source share. */
 export class Intake {
-  readonly events = new EventCollector(new BatchBuilder());
+  readonly events = new EventCollector(new BatchBuilder(leaseWriter()));
+  readonly joiningRoom = new JoiningRoom();
   /** The supervisor sets it. */
   readonly heldBackBy: Counter;
   readonly #counters: Record<'Received' | 'Accepted', { single: Counter; batch: Counter }>;
@@ -56,7 +58,7 @@ export class RpcConversation implements Conversation {
     private readonly connection: Connection,
     private readonly intake: Intake,
   ) {
-    this.#frames = new FrameDecoder(service.framing, intake.maxRequestBytes);
+    this.#frames = new FrameDecoder(service.framing, intake.maxRequestBytes, intake.joiningRoom);
   }
 
   get heldBytes(): number {

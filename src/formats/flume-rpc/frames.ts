@@ -3,6 +3,7 @@
 
 import { ByteWriter, NO_BYTES, writeInt32 } from '../../../native-free/bytes/index.ts';
 import { release } from '../../../native-free/bytes/release.ts';
+import { leaseWriter } from '../../../native-free/kernels/workspace.ts';
 import { LimitError } from '../event-collector.ts';
 
 export type Framing = 'netty' | 'thrift';
@@ -20,6 +21,27 @@ const TRUSTED_BYTES = 2 << 20;
 /** glibc maps a block of this size by itself, and so gives its pages back when it is freed. */
 const MAPPED_BYTES = 32 << 20;
 
+/** Memory that decoders take turns to join a frame in, because fresh pages cost more than the copy. */
+export class JoiningRoom {
+  #writer = leaseWriter();
+  #isTaken = false;
+
+  take(): ByteWriter | undefined {
+    if (this.#isTaken) return undefined;
+    this.#isTaken = true;
+    return this.#writer;
+  }
+
+  /** False if the writer is another, or has grown too large to keep. It is then the caller's. */
+  takeBack(writer: ByteWriter): boolean {
+    if (writer !== this.#writer) return false;
+    this.#isTaken = false;
+    if (writer.buffer.length >= MAPPED_BYTES) this.#writer = leaseWriter();
+    else writer.reset();
+    return writer === this.#writer;
+  }
+}
+
 export class FrameDecoder {
   /** That of the frame in hand. */
   serial = 0;
@@ -33,6 +55,7 @@ export class FrameDecoder {
   constructor(
     private readonly framing: Framing,
     private readonly maxBytes: number,
+    private readonly room?: JoiningRoom,
   ) {
     this.#expected = framing === 'netty' ? 'serial' : 'length';
   }
@@ -64,12 +87,13 @@ export class FrameDecoder {
 
   /** Drops the unfinished frame. Its memory is freed at once, as many senders may be refused together. */
   close(): void {
-    release(this.#joined.buffer);
+    if (!this.room?.takeBack(this.#joined)) release(this.#joined.buffer);
     this.#joined = new ByteWriter(0);
   }
 
   /** A frame that has proved large grows in one step, since each step leaves garbage. Untouched pages cost nothing. */
   #makeRoom(bytes: number): void {
+    if (this.#joined.length === 0) this.#joined = this.room?.take() ?? this.#joined;
     const { length, buffer } = this.#joined;
     if (length + bytes <= buffer.length) return;
     const announced = bytes + this.#bytesLeft;
@@ -106,7 +130,9 @@ export class FrameDecoder {
     this.#partsLeft = 1;
     this.#wordBytes = 0;
     yield { serial: this.serial, bytes: this.#joined.length > 0 ? this.#joined.view() : whole };
-    if (this.#joined.length > 0) this.#joined = new ByteWriter(0);
+    if (this.#joined.length === 0) return;
+    this.room?.takeBack(this.#joined);
+    this.#joined = new ByteWriter(0);
   }
 }
 

@@ -14,7 +14,7 @@ import { inflating } from '#src/engines/flume-rpc/inflating.js';
 import { FLUME_METHODS, ThriftService } from '#src/engines/flume-rpc/thrift-service.js';
 import { BatchBuilder, batchOf } from '#src/event/builder.js';
 import { LEGACY_PROTOCOL, SOURCE_PROTOCOL } from '#src/formats/flume-rpc/avro-protocols.js';
-import { FrameDecoder } from '#src/formats/flume-rpc/frames.js';
+import { FrameDecoder, JoiningRoom } from '#src/formats/flume-rpc/frames.js';
 import { BINARY, UNVERSIONED_BINARY } from '#src/formats/thrift/binary.js';
 import { COMPACT } from '#src/formats/thrift/compact.js';
 import { BufferBudget } from '#src/net/buffer-budget.js';
@@ -255,4 +255,25 @@ describe('clients', () => {
       fc.assert(property, { seed: 9, numRuns: 30 });
     });
   }
+});
+
+it('decoders that share a joining room each get their own frames, also after one was closed in mid-frame', () => {
+  const room = new JoiningRoom();
+  const property = fc.property(anyCuts, anyCuts, fc.nat(3000), (firstCuts, secondCuts, size) => {
+    const senders = [firstCuts, secondCuts].map((cuts, sender) => {
+      const sent = [size, 5, size + 1].map((length, at) => Buffer.alloc(length, 10 * sender + at));
+      const stream = Buffer.concat([...sent.map((frame) => sized(frame)), int32(9), Buffer.from('cut')]);
+      return { sent, chunks: [...pieces(stream, cuts)], decoder: new FrameDecoder('thrift', MAX_BYTES, room), got: [] };
+    });
+    for (let turn = 0; senders.some(({ chunks }) => turn < chunks.length); turn++) {
+      for (const { chunks, decoder, got } of senders)
+        for (const { bytes } of decoder.push(chunks[turn] ?? Buffer.alloc(0))) got.push(Buffer.from(bytes));
+    }
+    for (const { sent, got, decoder } of senders) {
+      assert.deepEqual(got, sent);
+      decoder.close();
+    }
+  });
+  fc.assert(property, { seed: 1, numRuns: 40 });
+  assert.equal(room.take()?.length, 0);
 });
