@@ -44,6 +44,13 @@ function joinColumn(parts: readonly Batch[], name: string, isShared: boolean, co
   return joinTexts(columns.map(asText), count);
 }
 
+/** Whether each one's lines start where those of the one before end. */
+function areAdjacent(parts: readonly Batch[]): boolean {
+  return parts
+    .slice(1)
+    .every(({ data, offsets }, at) => data === parts[at].data && offsets[0] === parts[at].offsets.at(-1));
+}
+
 export class BatchJoiner {
   readonly #lines = new ByteWriter(0);
   #offsets: Uint32Array = new Uint32Array(0);
@@ -68,13 +75,18 @@ export class BatchJoiner {
     const columns = new Map([...names].map((name) => [name, joinColumn(parts, name, shared.has(name), count)]));
     const offsets = withRoom(this.#offsets, count + 1);
     this.#offsets = offsets;
+    const staysInPlace = areAdjacent(parts);
     this.#lines.reset();
+    offsets[0] = staysInPlace ? parts[0].offsets[0] : 0;
     let index = 0;
     for (const part of parts) {
-      const shift = this.#lines.length - part.offsets[0];
+      const shift = offsets[index] - part.offsets[0];
       for (let at = 1; at <= part.count; at++) offsets[++index] = part.offsets[at] + shift;
-      this.#lines.bytes(part.lines());
+      if (!staysInPlace) this.#lines.bytes(part.lines());
     }
-    return new Batch(this.#lines.view(), offsets.subarray(0, count + 1), { shared, columns });
+    return new Batch(staysInPlace ? parts[0].data : this.#lines.view(), offsets.subarray(0, count + 1), {
+      shared,
+      columns,
+    });
   }
 }

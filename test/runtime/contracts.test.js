@@ -93,6 +93,37 @@ describe('a costly stateless interceptor', { concurrency: 3, skip: threadsPerKin
       assert.deepEqual(site.deadReasons(), Array(150).fill('the interceptor failed: no such user'));
     });
   }
+
+  test('keeps the headers that it adds, and what it writes into the bodies that it was given', async (t) => {
+    const site = new Feeder(t);
+    const marking = plugin(
+      site,
+      'Interceptor',
+      `async create() {
+        const isHelper = (await import('node:worker_threads')).workerData !== 'source';
+        return { isStateless: true, intercept(batch) {
+          if (isHelper) note('helped');
+          const ms = batch.count * (fs.statSync(path('notes/all')).size > 60 ? 0.01 : 2);
+          Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
+          const numbered = api.batchOf([...batch].map(({ body }) => ({ headers: { n: String(body).slice(5) }, body })));
+          for (const { body } of batch) if (String(body).endsWith('00')) body.write('LINE');
+          return batch.withHeaders(numbered.headers);
+        } };
+      }`,
+    );
+    const lines = numbered(1, 10_000);
+    site.write('in/log', '');
+    const sink = { ...site.fileRoll(), 'sink.serializer': 'header_and_text' };
+    const agent = await site.start(oneFlow(through(site.taildir(), marking), { type: 'memory', capacity: 100 }, sink));
+    // A helper can start only between two reads.
+    for (let end = 500; end <= lines.length; end += 500) {
+      site.append('in/log', asText(lines.slice(end - 500, end)));
+      await site.awaitLines(end);
+    }
+    const expected = lines.map((line, at) => `{n=${at + 1}} ${line.endsWith('00') ? line.toUpperCase() : line}`);
+    assert.deepEqual(await site.awaitLines(lines.length), expected);
+    assert.match(readFileSync(site.path('notes/all'), 'utf8'), /helped/, agent.log);
+  });
 });
 
 describe('an asynchronous interceptor', { concurrency: 3 }, () => {

@@ -16,17 +16,19 @@ import {
   type Effects,
   type HelperData,
   type Job,
+  type Output,
   type PieceResult,
   pieceOf,
   RESULTS_SENT,
+  restore,
   Shelf,
   takePieces,
 } from './protocol.ts';
 
 /** Shorter pieces cost more to hand over than they save. */
 const LEAST_PIECE_MS = 0.25;
-/** With several for each thread, none waits long for the last. */
-const PIECES_PER_THREAD = 8;
+/** With several for each thread, none waits long for the last. But each piece costs a message, and a pattern's watchdog. */
+const PIECES_PER_THREAD = 3;
 /** How long a helper's piece is waited for, and its end. */
 const PATIENCE_MS = 2000;
 const IDLE_MS = 30_000;
@@ -63,8 +65,9 @@ export class Crew {
     const progress = new Int32Array(new SharedArrayBuffer(8));
     const job: Job = { id: this.#jobs, step, input: this.#shelf.add(batch), pieces, progress };
     for (const { worker } of this.#helpers) worker.postMessage(job);
-    const doPiece = (piece: number): Uint8Array => this.#shelf.add(apply(pieceOf(batch, piece, pieces)));
-    const outputs = new Map<number, Uint8Array>();
+    const inputs = Array.from({ length: pieces }, (_, piece) => pieceOf(batch, piece, pieces));
+    const doPiece = (piece: number): Output => this.#shelf.addOutput(apply(inputs[piece]), inputs[piece]);
+    const outputs = new Map<number, Output>();
     try {
       for (const piece of takePieces(job)) outputs.set(piece, doPiece(piece));
     } catch (error) {
@@ -77,9 +80,7 @@ export class Crew {
       this.#replay(outcome.effects);
       outputs.set(piece, outcome.output);
     }
-    return this.#joiner.join(
-      Array.from({ length: pieces }, (_, piece) => batchIn(outputs.get(piece) ?? doPiece(piece))),
-    );
+    return this.#joiner.join(inputs.map((input, piece) => restore(outputs.get(piece) ?? doPiece(piece), input)));
   }
 
   async close(): Promise<void> {

@@ -1,9 +1,10 @@
 // The entry of a thread that runs copies of a source's stateless interceptors.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
+import { leaseWriter } from '../../../../native-free/kernels/workspace.ts';
 import type { Context } from '../../../contracts/context.ts';
 import type { Interceptor } from '../../../contracts/interceptor.ts';
-import { type Batch, batchOf, encodeBatch } from '../../../event/index.ts';
+import { Batch, batchOf, encodeBatch } from '../../../event/index.ts';
 import { type Level, Log } from '../../../observe/log.ts';
 import { Meter } from '../../../observe/meter.ts';
 import { createComponent } from '../context.ts';
@@ -59,12 +60,24 @@ const context: Context = {
 /** Undefined while one is being created. */
 const interceptors = new Map<number, Interceptor | undefined>();
 const shelf = new Shelf();
+const lines = leaseWriter();
 
-function outcomeOf(interceptor: Interceptor, batch: Batch): PieceResult['outcome'] {
+/** One copy of the piece saves the kernels a copy of each line. */
+function inWorkspace({ data, offsets, count, headers }: Batch): Batch {
+  const start = offsets[0];
+  const own = new Uint32Array(count + 1);
+  for (let at = 0; at <= count; at++) own[at] = offsets[at] - start;
+  lines.reset();
+  lines.bytes(data, start, offsets[count]);
+  return new Batch(lines.view(), own, headers);
+}
+
+function outcomeOf(interceptor: Interceptor, piece: Batch): PieceResult['outcome'] {
+  const copy = inWorkspace(piece);
   const before = context.meter.read().counters;
   effects = noEffects();
   try {
-    const output = shelf.add(interceptor.intercept(batch));
+    const output = shelf.addOutput(interceptor.intercept(copy), piece, copy);
     for (const [counter, value] of Object.entries(context.meter.read().counters))
       if (value !== before[counter]) effects.counts.push([counter, value - (before[counter] ?? 0)]);
     return { output, effects };

@@ -1,8 +1,9 @@
 // What passes between a source's thread and the helpers that run its interceptors.
 import type { MessagePort } from 'node:worker_threads';
+import { LINE_FEED } from '../../../../native-free/bytes/index.ts';
 import type { Spec } from '../../../config/spec.ts';
 import type { Launch } from '../../../config/topology.ts';
-import { type Batch, BatchEncoding, decodeBatch } from '../../../event/index.ts';
+import { Batch, BatchEncoding, decodeBatch } from '../../../event/index.ts';
 import type { Level } from '../../../observe/log.ts';
 
 export interface HelperData {
@@ -34,11 +35,18 @@ export interface Effects {
   readonly letters: [events: Uint8Array, reasons: string[]][];
 }
 
+/** What an interceptor has made of a piece. */
+export interface Output {
+  readonly encoded: Uint8Array;
+  /** If so, `encoded` has the headers, and empty bodies. */
+  readonly keepsBodies: boolean;
+}
+
 export interface PieceResult {
   readonly job: number;
   readonly piece: number;
   /** Absent if the interceptor threw. */
-  readonly outcome?: { readonly output: Uint8Array; readonly effects: Effects };
+  readonly outcome?: { readonly output: Output; readonly effects: Effects };
 }
 
 /** Takes pieces until none is left. */
@@ -57,6 +65,17 @@ export function batchIn({ buffer, byteOffset, length }: Uint8Array): Batch {
   return decodeBatch(Buffer.from(buffer, byteOffset, length));
 }
 
+export function restore({ encoded, keepsBodies }: Output, piece: Batch): Batch {
+  const batch = batchIn(encoded);
+  return keepsBodies ? piece.withHeaders(batch.headers) : batch;
+}
+
+function withoutBodies({ count, headers }: Batch): Batch {
+  const offsets = new Uint32Array(count + 1);
+  for (let index = 1; index <= count; index++) offsets[index] = index;
+  return new Batch(Buffer.alloc(count, LINE_FEED), offsets, headers);
+}
+
 /** Encoded batches in shared memory, which is used again after `clear`. */
 export class Shelf {
   #memory = Buffer.from(new SharedArrayBuffer(0));
@@ -72,6 +91,13 @@ export class Shelf {
     this.#used += bytes.length;
     encoding.writeTo(bytes);
     return bytes;
+  }
+
+  /** The interceptor got `given`, which is the piece or a copy of it. A plugin may have written into that copy. */
+  addOutput(made: Batch, piece: Batch, given = piece): Output {
+    const isSameView = made.data === given.data && made.offsets === given.offsets;
+    const keepsBodies = isSameView && (given === piece || given.lines().equals(piece.lines()));
+    return { encoded: this.add(keepsBodies ? withoutBodies(made) : made), keepsBodies };
   }
 
   clear(): void {
