@@ -26,7 +26,13 @@ function newEpoch(): string {
   return Date.now().toString(36) + Math.random().toString(36).slice(2, 8);
 }
 
-export const epochOf = (cursor: Packable): string => (cursor as Stamped<unknown>)[0];
+/** The channel may also hold the cursors of another kind of source that had this name. Those have no epoch. */
+function stampedIn<Mark>(cursor: Packable): Stamped<Mark> {
+  const isStamped = Array.isArray(cursor) && typeof cursor[0] === 'string' && typeof cursor[1] === 'number';
+  return (isStamped ? cursor : ['', 0, null]) as Stamped<Mark>;
+}
+
+export const epochOf = (cursor: Packable): string => stampedIn(cursor)[0];
 
 /**
  * How far a file source has safely got in each of its files. A mark is appended as soon as its events are safe, so a
@@ -62,19 +68,19 @@ export class CursorJournal<Mark extends Packable> {
     if (stored) {
       // Epochs begin with their time, so the greatest is the one that a lost header had.
       const epoch = stored.epoch ?? [...context.cursors.values()].map(epochOf).sort().at(-1);
-      this.#epoch = epoch ?? this.#epoch;
+      this.#epoch = epoch || this.#epoch;
       this.#safe = stored.sequence;
       for (const [key, mark] of stored.marks) this.marks.set(key, mark);
     }
     const journaled = this.#safe;
     for (const [key, value] of context.cursors) {
-      const [epoch, sequence, mark] = value as Stamped<Mark>;
+      const [epoch, sequence, mark] = stampedIn<Mark>(value);
       if (epoch !== this.#epoch || sequence <= journaled) continue;
       this.marks.set(key, mark);
       this.#safe = Math.max(this.#safe, sequence);
     }
     for (const [key, value] of context.branchCursors.flatMap((cursors) => [...cursors])) {
-      const [epoch, sequence, mark] = value as Stamped<Mark>;
+      const [epoch, sequence, mark] = stampedIn<Mark>(value);
       if (epoch === this.#epoch && sequence > journaled && !this.marks.has(key)) this.#unjournaled.set(key, mark);
     }
     this.#issued = this.#safe;
@@ -114,7 +120,7 @@ export class CursorJournal<Mark extends Packable> {
   ): Progress<Cursor<Mark>> {
     return {
       isBefore: (count, value) => {
-        const [epoch, , stored] = value as Stamped<Mark>;
+        const [epoch, , stored] = stampedIn<Mark>(value);
         const mark = epoch === this.#epoch && isBefore ? markAfter(count) : null;
         return mark !== null && (isBefore?.(mark, stored) ?? false);
       },

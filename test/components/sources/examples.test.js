@@ -31,6 +31,18 @@ describe('examples of sources', { concurrency: 2 }, () => {
     [4, 5, 6].forEach(add);
     await expectExactly(site, await start(), lines);
   });
+
+  test('taildir starts on a channel that holds the cursor of a plugin which had its name', async (t) => {
+    const site = new Site(t);
+    const env = { WORK: site.dir, PODS: site.path('pods') };
+    site.drop('in/1.json', 'one');
+    const first = await site.start(example('cursor-plugin.conf'), { env });
+    await site.awaitLines(1);
+    await first.stop();
+    site.write('pods/shop_web_1/app/0.log', WRAPPERS.cri('two'));
+    await site.start(example('containers.conf'), { env });
+    assert.deepEqual(await site.awaitLines(1, 'out/shop'), ['two']);
+  });
 });
 
 for (const type of ['taildir', 'spooldir']) {
