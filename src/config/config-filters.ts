@@ -49,7 +49,7 @@ export async function applyConfigFilters(agent: Scope): Promise<void> {
         entry.value = entry.value.replace(call, () => value);
       } catch (error) {
         entry.unresolved = true;
-        const message = `${entry.key} needs ${call}, but ${messageOf(error)}`;
+        const message = `${entry.key} needs ${key} from the filter ${name}, but ${messageOf(error)}`;
         problems.add(launch.checkOnly ? 'warning' : 'error', entry, message);
       }
     }
