@@ -52,22 +52,34 @@ const copy: Peer = {
   commands: (program, { input, outputDir }) => [[program, ...copyArguments(input, outputDir)]],
 };
 
+/** From one input, with those parameters, through `rule` if there is one, into a file. */
+export function rsyslogCommand(
+  program: string,
+  { dir, outputDir }: Pick<Track, 'dir' | 'outputDir'>,
+  input: 'imfile' | 'imptcp' | 'imudp',
+  parameters: string,
+  rule: string | false = false,
+): string[] {
+  const config = written(dir, 'rsyslog.conf', [
+    `global(workDirectory="${dir}" maxMessageSize="64k" parser.escapeControlCharactersOnReceive="off")`,
+    `module(load="${input}")`,
+    `template(name="body" type="string" string="${input === 'imfile' ? '%msg%' : '%syslogtag%%msg%'}\\n")`,
+    'ruleset(name="flow" queue.type="FixedArray" queue.size="100000" queue.dequeueBatchSize="10000") {',
+    rule,
+    `action(type="omfile" file="${outputDir}/out" template="body" ioBufferSize="1m")`,
+    '}',
+    `input(type="${input}" ${parameters} ruleset="flow")`,
+  ]);
+  return [program, '-n', '-f', config, '-i', join(dir, 'pid')];
+}
+
 const rsyslog: Peer = {
   races: ['tail', 'filter', 'syslog'],
-  commands(program, { race, dir, input, outputDir, port }) {
-    const config = written(dir, 'rsyslog.conf', [
-      `global(workDirectory="${dir}" maxMessageSize="64k" parser.escapeControlCharactersOnReceive="off")`,
-      `module(load="${race === 'syslog' ? 'imptcp' : 'imfile'}")`,
-      `template(name="body" type="string" string="${race === 'syslog' ? '%syslogtag%%msg%' : '%msg%'}\\n")`,
-      'ruleset(name="flow" queue.type="FixedArray" queue.size="100000" queue.dequeueBatchSize="10000") {',
-      race === 'filter' && `if re_match($msg, "${DROPPED}") then stop`,
-      `action(type="omfile" file="${outputDir}/out" template="body" ioBufferSize="1m")`,
-      '}',
-      race === 'syslog'
-        ? `input(type="imptcp" address="127.0.0.1" port="${port}" ruleset="flow")`
-        : `input(type="imfile" file="${input}" tag="t" ruleset="flow")`,
-    ]);
-    return [[program, '-n', '-f', config, '-i', join(dir, 'pid')]];
+  commands(program, track) {
+    const { race, input, port } = track;
+    if (race === 'syslog') return [rsyslogCommand(program, track, 'imptcp', `address="127.0.0.1" port="${port}"`)];
+    const rule = race === 'filter' && `if re_match($msg, "${DROPPED}") then stop`;
+    return [rsyslogCommand(program, track, 'imfile', `file="${input}" tag="t"`, rule)];
   },
 };
 

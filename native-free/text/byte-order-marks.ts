@@ -28,8 +28,11 @@ export const utf8MarkLength = (bytes: Uint8Array, start = 0): number =>
 
 export const isGzip = (bytes: Uint8Array): boolean => startsWith(bytes, GZIP_MAGIC);
 
+/** False for nearly all text, which begins with neither gzip's number nor a byte order mark. */
+export const mayStartMark = (byte: number): boolean => byte === 0 || byte === GZIP_MAGIC[0] || byte >= UTF_8_MARK[0];
+
 export function byteOrderMarkOf(bytes: Uint8Array): ByteOrderMark | undefined {
-  return bytes[0] > 0 && bytes[0] < 0xef ? undefined : BYTE_ORDER_MARKS.find((mark) => startsWith(bytes, mark.bytes));
+  return mayStartMark(bytes[0]) ? BYTE_ORDER_MARKS.find((mark) => startsWith(bytes, mark.bytes)) : undefined;
 }
 
 /** True if more bytes are needed to tell which mark a stream starts with, if any. */

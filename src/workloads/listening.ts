@@ -5,6 +5,7 @@ import { httpSender, netcatSender, type Sender, syslogSender, type Target, udpSe
 import type { AgentConfig, Flow, Setup, Workload } from './workload.ts';
 
 const MULTIPORT = 'multiport_syslogtcp';
+export const SYSLOG_PREFIX = '<13>Nov 14 22:13:20 web-1 ';
 
 /** A syslog message without a body would keep its header, so the senders give it a blank. */
 const neverEmpty = (line: string): string => line || ' ';
@@ -63,7 +64,7 @@ export function netcatWorkload(transport: Transport): Workload {
 }
 
 export function udpWorkload(type: 'syslogudp' | 'netcatudp'): Workload {
-  const [addressKey, prefix] = type === 'syslogudp' ? ['host', '<13>Nov 14 22:13:20 web-1 '] : ['bind', ''];
+  const [addressKey, prefix] = type === 'syslogudp' ? ['host', SYSLOG_PREFIX] : ['bind', ''];
   return listening(
     {
       summary: `${type}, as fast as no datagram is dropped`,

@@ -98,10 +98,14 @@ export async function syslogSender(target: Target, input: string, connections = 
   return Object.assign(send, { connect: target.truststore && connections > 1 ? open : undefined });
 }
 
+export const datagramsOf = (input: string, prefix: string): Promise<Buffer[]> =>
+  encodeInput(input, 1, ([line]) => `${prefix}${line || ' '}\n`);
+
+export const bufferCostOf = ({ length }: Buffer): number => 2 * length + DATAGRAM_OVERHEAD_BYTES;
+
 /** A datagram for each line, behind `prefix`. It stays just so far ahead of the output that the kernel drops none. */
 export async function udpSender({ port }: Target, input: string, prefix: string, outputDir: string): Promise<Sender> {
-  const datagrams = await encodeInput(input, 1, ([line]) => `${prefix}${line || ' '}\n`);
-  const costOf = ({ length }: Buffer): number => 2 * length + DATAGRAM_OVERHEAD_BYTES;
+  const datagrams = await datagramsOf(input, prefix);
   return async () => {
     const socket = createSocket({ type: 'udp4', recvBufferSize: 2 << 20 });
     socket.connect(port, LOOPBACK);
@@ -124,11 +128,11 @@ export async function udpSender({ port }: Target, input: string, prefix: string,
           const written = outputFiles(outputDir).reduce((sum, path) => sum + statSync(path).size, 0);
           for (; arrivedBytes < written; arrived++) {
             arrivedBytes += datagrams[arrived].length - prefix.length;
-            underWay -= costOf(datagrams[arrived]);
+            underWay -= bufferCostOf(datagrams[arrived]);
           }
         }
         socket.send(datagram);
-        underWay += costOf(datagram);
+        underWay += bufferCostOf(datagram);
       }
       await nextTurn();
     } finally {

@@ -2,6 +2,7 @@ import { setting } from '../../config/settings.ts';
 import { defineSource } from '../../contracts/source.ts';
 import { serveUdp } from '../../engines/listening/udp-server.ts';
 import { BatchBuilder } from '../../event/index.ts';
+import { plainAddress } from '../../net/listener.ts';
 
 export default defineSource({
   type: 'netcatudp',
@@ -18,10 +19,12 @@ export default defineSource({
   },
   create({ bind, port, senderHeader }, context) {
     const builder = new BatchBuilder();
-    return serveUdp({ bind, port }, context, (datagrams) => {
-      for (const datagram of datagrams) {
-        if (senderHeader) builder.setHeader(senderHeader, `/${datagram.address}:${datagram.port}`);
-        builder.addBody(datagram.bytes);
+    return serveUdp({ bind, port, needsSenders: Boolean(senderHeader) }, context, (datagrams) => {
+      const { bytes, count, senders } = datagrams;
+      for (let index = 0; index < count; index++) {
+        if (senderHeader)
+          builder.setHeader(senderHeader, `/${plainAddress(senders[index].address)}:${senders[index].port}`);
+        builder.addBody(bytes, datagrams.startOf(index), datagrams.endOf(index));
       }
       return builder.finish();
     });

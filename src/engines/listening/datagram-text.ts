@@ -1,6 +1,5 @@
 // The text of a datagram. Its first bytes are believed if they are gzip's magic number or a byte order mark.
 
-import { LINE_FEED } from '../../../native-free/bytes/index.ts';
 import { byteOrderMarkOf, isGzip } from '../../../native-free/text/byte-order-marks.ts';
 import { explaining } from '../../errors.ts';
 import { utf8From } from '../../formats/text/transcoder.ts';
@@ -16,9 +15,6 @@ export function unpacked(datagram: Buffer): Buffer {
     Error,
   );
 }
-
-export const withoutLineFeed = (bytes: Buffer): Buffer =>
-  bytes[bytes.length - 1] === LINE_FEED ? bytes.subarray(0, -1) : bytes;
 
 /** As UTF-8. Bytes that only happen to start like a mark, and are not valid in its charset, stay as they are. */
 export async function markedText(bytes: Buffer): Promise<Buffer> {

@@ -6,6 +6,7 @@ import { TextColumnBuilder, textColumnOf } from '../../event/index.ts';
 import { SyslogDecoder } from '../../formats/syslog/decoder.ts';
 import { endOfText, SyslogFramer } from '../../formats/syslog/framer.ts';
 import { HostNames } from '../../net/host-names.ts';
+import { plainAddress } from '../../net/listener.ts';
 import { type Connection, type ConnectionLimits, type Conversation, serveTcp } from '../../net/tcp-server.ts';
 import type { Tls } from '../../net/tls/settings.ts';
 import { TextStream } from '../listening/text-stream.ts';
@@ -148,25 +149,28 @@ export function serveSyslogUdp(syslog: SyslogSettings, port: number, context: So
   const { host, keepFields, addressHeader, hostnameHeader } = syslog;
   const decoder = new SyslogDecoder({ dialect: 'single', keepFields });
   const hostNames = new HostNames();
-  return serveUdp({ bind: host, port }, context, async (received) => {
-    const datagrams = received.filter(({ bytes }) => endOfText(bytes, 0, bytes.length) > 0);
-    const parts = datagrams.map(({ bytes }) => bytes);
-    decoder.stage(parts, () => {
-      let start = 0;
-      for (const bytes of parts) {
-        decoder.add(start, start + endOfText(bytes, 0, bytes.length));
-        start += bytes.length;
+  const needsSenders = Boolean(addressHeader || hostnameHeader);
+  return serveUdp({ bind: host, port, needsSenders }, context, async (datagrams) => {
+    const { bytes, count, senders } = datagrams;
+    const addresses: string[] = [];
+    decoder.stage([bytes], () => {
+      for (let index = 0; index < count; index++) {
+        const start = datagrams.startOf(index);
+        const end = endOfText(bytes, start, datagrams.endOf(index));
+        if (end === start) continue;
+        decoder.add(start, end);
+        if (needsSenders) addresses.push(plainAddress(senders[index].address));
       }
     });
     let batch = finish(decoder, context);
     if (addressHeader) {
       batch = batch.withColumn(
         addressHeader,
-        textColumnOf(batch.count, (index) => datagrams[index].address),
+        textColumnOf(batch.count, (index) => addresses[index]),
       );
     }
     if (hostnameHeader) {
-      const names = await Promise.all(datagrams.map(({ address }) => hostNames.of(address)));
+      const names = await Promise.all(addresses.map((address) => hostNames.of(address)));
       batch = batch.withColumn(
         hostnameHeader,
         textColumnOf(batch.count, (index) => names[index]),

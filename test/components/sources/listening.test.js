@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { gzipSync } from 'node:zlib';
 import { asText, numbered, oneFlow, Site, sleep, until } from '../../support/agent.js';
 import { brokenSink } from '../../support/channel-contract.js';
 import { client, datagramSender, endpoint, exchange, HOST, listening, withHeaders } from '../../support/network.js';
@@ -98,6 +99,31 @@ test('UDP sources keep the whole datagram, less a final line feed', async (t) =>
     long,
   ]);
 });
+
+for (const [type, prefix] of [
+  ['netcatudp', ''],
+  ['syslogudp', '<13>1 - - '],
+]) {
+  test(`${type} keeps the order of a burst, and unpacks and converts what is in it`, async (t) => {
+    const { site, port, agent } = await listening(t, { type });
+    const send = await datagramSender(t, port);
+    const encodings = [
+      (text) => text,
+      (text) => `${text}\n`,
+      (text) => gzipSync(`${text}\n`),
+      (text) => Buffer.from(`\ufeff${text}\n`, 'utf16le'),
+    ];
+    const lines = Array.from({ length: 80 }, (_, index) => (index === 40 ? 'x'.repeat(9000) : `行 ${index}`));
+    // They wait in the socket, and so are read as a burst.
+    agent.process.kill('SIGSTOP');
+    try {
+      for (const [index, line] of lines.entries()) await send(encodings[index % encodings.length](prefix + line));
+    } finally {
+      agent.process.kill('SIGCONT');
+    }
+    assert.deepEqual(await site.awaitLines(lines.length), lines);
+  });
+}
 
 test('datagrams that find the channel full are dropped and counted', async (t) => {
   const options = { channel: { capacity: 1, transactionCapacity: 1 }, more: { sinks: '', shutdownTimeout: 1 } };
