@@ -11,7 +11,7 @@ import { translateJavaRegex } from '../../native-free/text/java-regex/index.ts';
 import { changing } from '../../native-free/text/json/edits.ts';
 import { JsonFinder } from '../../native-free/text/json/finder.ts';
 import { Splicer } from '../../native-free/text/json/splicer.ts';
-import { changeLine, headerLine, readJournal } from '../../src/engines/cursors/journal-file.ts';
+import { changeLine, readJournal, snapshot } from '../../src/engines/cursors/journal-file.ts';
 import { BatchEncoding, batchOf } from '../../src/event/index.ts';
 import { ContainerReader } from '../../src/formats/avro/container-reader.ts';
 import { PieceReader } from '../../src/formats/container-log/pieces.ts';
@@ -113,7 +113,7 @@ export const FILES: Targets = {
   },
 
   journals: (dir) => ({
-    samples: texts(headerLine('e') + changeLine(1, [['a', { pos: 1 }]]) + changeLine(2, [['a', null]])),
+    samples: texts([...snapshot('e', 1, [['a', { pos: 1 }]]), ...changeLine(2, [['a', null]])].join('')),
     parse: (input) => readJournal(savedIn(dir, input)),
   }),
 

@@ -29,8 +29,15 @@ export function makeDirectorySynced(path: string, mode?: number): void {
 }
 
 /** After a crash at any moment, the file holds either its old content or all of the new. */
-export function replaceFile(path: string, content: string | Uint8Array): void {
-  writeFileSync(`${path}.tmp`, content, { flush: true });
+export function replaceFile(path: string, content: string | Uint8Array | Generator<string>): void {
+  const fd = openSync(`${path}.tmp`, 'w');
+  try {
+    for (const piece of typeof content === 'string' || content instanceof Uint8Array ? [content] : content)
+      writeFileSync(fd, piece);
+    fsyncSync(fd);
+  } finally {
+    closeSync(fd);
+  }
   renameSync(`${path}.tmp`, path);
   syncDirectory(dirname(path));
 }

@@ -6,7 +6,7 @@ import type { Progress, SourceContext, SourceCursor } from '../../contracts/sour
 import { messageOf } from '../../errors.ts';
 import type { Packable } from '../../event/index.ts';
 import { EMPTY_BATCH } from '../../event/index.ts';
-import { changeLine, headerLine, readJournal } from './journal-file.ts';
+import { changeLine, readJournal, snapshot } from './journal-file.ts';
 
 /** The epoch ties a cursor in a channel to this journal; the sequence tells whether the journal has it already. */
 type Stamped<Mark> = [epoch: string, sequence: number, mark: Mark];
@@ -49,7 +49,9 @@ export class CursorJournal<Mark extends Packable> {
   #epoch: string = newEpoch();
   #issued = 0;
   #safe = 0;
-  readonly #unwritten = new Map<string, Mark | null>();
+  #unwritten = new Map<string, Mark | null>();
+  /** How many marks there were when those were last written. */
+  #writtenCount = 0;
   readonly #file: JournalWriter;
   /** In a fan-out: the marks that a channel has logged, under keys that the journal had not got to. */
   readonly #unjournaled = new Map<string, Mark>();
@@ -61,7 +63,7 @@ export class CursorJournal<Mark extends Packable> {
     this.#context = context;
     this.#file = new JournalWriter(path, () => {
       if (!this.#file.isOpen) makeDirectorySynced(dirname(path));
-      return headerLine(this.#epoch) + changeLine(this.#safe, [...this.marks]);
+      return snapshot(this.#epoch, this.#safe, this.marks);
     });
     const stored = existsSync(path) ? readJournal<Mark>(path, isSound) : undefined;
     this.isDamaged = stored?.isDamaged ?? false;
@@ -95,6 +97,7 @@ export class CursorJournal<Mark extends Packable> {
 
   /** Syncs the marks as they stand. Nothing may be put before this. */
   open(): void {
+    this.#writtenCount = this.marks.size;
     this.#compactIfThereIsRoom();
   }
 
@@ -107,6 +110,7 @@ export class CursorJournal<Mark extends Packable> {
 
   /** The key under which a channel knows a file that the journal has missed, as in a power cut. Each is given out once. */
   claimKey(isOfFile: (mark: Mark) => boolean): string | undefined {
+    if (this.#unjournaled.size === 0) return undefined;
     const [key] = [...this.#unjournaled].find(([, mark]) => isOfFile(mark)) ?? [];
     if (key !== undefined) this.#unjournaled.delete(key);
     return key;
@@ -187,9 +191,12 @@ export class CursorJournal<Mark extends Packable> {
 
   /** One line holds all changes up to a sequence number, so that they count together or not at all. */
   #flush(): void {
-    const changes = [...this.#unwritten];
-    this.#unwritten.clear();
-    this.#file.append(changes.length > 0 ? changeLine(this.#safe, changes) : '');
+    const changes = this.#unwritten;
+    const added = Math.max(0, this.marks.size - this.#writtenCount);
+    this.#unwritten = new Map();
+    this.#writtenCount = this.marks.size;
+    if (changes.size === 0) this.#file.append('');
+    else this.#file.append(changeLine(this.#safe, changes), added / changes.size);
   }
 
   /** A full disk must not keep the agent from draining its channels. The journal as it stands is only out of date. */

@@ -7,6 +7,8 @@ import { codeOf } from '../../errors.ts';
 
 /** Version 2 has the layout of version 1. Its marks have more fields, and can count the bytes inside an archive. */
 const VERSION = 2;
+/** Few enough for their text to stay out of the collector's space for large objects. */
+const CHANGES_PER_PIECE = 200;
 
 export type Change<Mark> = [key: string, mark: Mark | null];
 
@@ -20,10 +22,23 @@ export interface JournalContent<Mark> {
   readonly isDamaged: boolean;
 }
 
-export const headerLine = (epoch: string): string => `${JSON.stringify({ version: VERSION, epoch })}\n`;
+/** The line `[sequence, changes]`, in pieces. */
+export function* changeLine<Mark>(sequence: number, changes: Iterable<Change<Mark>>): Generator<string> {
+  let before = `[${sequence},[`;
+  let piece: Change<Mark>[] = [];
+  for (const change of changes) {
+    if (piece.length === CHANGES_PER_PIECE) {
+      yield before + JSON.stringify(piece).slice(1, -1);
+      [before, piece] = [',', []];
+    }
+    piece.push(change);
+  }
+  yield `${before}${JSON.stringify(piece).slice(1)}]\n`;
+}
 
-export function changeLine<Mark>(sequence: number, changes: readonly Change<Mark>[]): string {
-  return `${JSON.stringify([sequence, changes])}\n`;
+export function* snapshot<Mark>(epoch: string, sequence: number, marks: Iterable<Change<Mark>>): Generator<string> {
+  yield `${JSON.stringify({ version: VERSION, epoch })}\n`;
+  yield* changeLine(sequence, marks);
 }
 
 function linesOf(path: string): unknown[] {
