@@ -8,5 +8,5 @@ export function readAt(fd: number, buffer: Buffer, position: number): Buffer {
     if (read === 0) break;
     length += read;
   }
-  return buffer.subarray(0, length);
+  return length === buffer.length ? buffer : buffer.subarray(0, length);
 }

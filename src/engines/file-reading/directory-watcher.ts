@@ -10,19 +10,23 @@ export class DirectoryWatcher {
   /** Watches exactly these directories from now on. */
   follow(directories: ReadonlySet<string>): void {
     for (const directory of this.#watchers.keys()) if (!directories.has(directory)) this.#drop(directory);
-    for (const directory of directories) {
-      if (this.#watchers.has(directory)) continue;
-      try {
-        const watcher = watch(directory, (type, name) => this.onChange(join(directory, name ?? ''), type === 'rename'));
-        this.#watchers.set(
-          directory,
-          watcher.on('error', () => this.#drop(directory)),
-        );
-        // Whatever changed between the caller's listing and now has sent no hint.
-        this.onChange(directory, true);
-      } catch {
-        // Polling covers a directory that is missing, or beyond the system's limit of watches.
-      }
+    // Whatever changed between the caller's listing and now has sent no hint.
+    for (const directory of directories) if (this.add(directory)) this.onChange(directory, true);
+  }
+
+  /** True if a watch has begun. A caller that lists the directory only after this needs no second look. */
+  add(directory: string): boolean {
+    if (this.#watchers.has(directory)) return false;
+    try {
+      const watcher = watch(directory, (type, name) => this.onChange(join(directory, name ?? ''), type === 'rename'));
+      this.#watchers.set(
+        directory,
+        watcher.on('error', () => this.#drop(directory)),
+      );
+      return true;
+    } catch {
+      // Polling covers a directory that is missing, or beyond the system's limit of watches.
+      return false;
     }
   }
 

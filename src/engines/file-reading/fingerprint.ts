@@ -10,19 +10,22 @@ export const UNSETTLED_ZEROS: Buffer = Buffer.alloc(4);
 export type Head = readonly [length: number, checksum: number];
 export const NO_HEAD: Head = [0, 0];
 
+/** Making a view costs more than the checksum of one, so it is made only if it differs. */
+const firstOf = (bytes: Buffer, length: number): Buffer => (length < bytes.length ? bytes.subarray(0, length) : bytes);
+
 const scratch = Buffer.allocUnsafeSlow(FINGERPRINT_BYTES);
 
 export function hasHead(bytes: Buffer, [length, checksum]: Head): boolean {
-  return bytes.length >= length && crc32(bytes.subarray(0, length)) === checksum;
+  return bytes.length >= length && crc32(firstOf(bytes, length)) === checksum;
 }
 
 /** The head of a file that starts with `firstBytes`. It ends before zeros that may yet be filled in. */
 export function headIn(firstBytes: Buffer): Head {
-  const bytes = firstBytes.subarray(0, FINGERPRINT_BYTES);
+  const bytes = firstOf(firstBytes, FINGERPRINT_BYTES);
   const zeros = bytes.indexOf(UNSETTLED_ZEROS);
   let length = zeros < 0 ? bytes.length : zeros;
   while (bytes[length - 1] === 0) length--;
-  return [length, crc32(bytes.subarray(0, length))];
+  return [length, crc32(firstOf(bytes, length))];
 }
 
 /** The file's head now, or undefined if it does not start with `earlier`. */
@@ -40,7 +43,7 @@ export function tailIn(bytes: Buffer, end: number): number {
 
 function bytesBefore(fd: number, position: number): Buffer | undefined {
   const length = Math.min(position, FINGERPRINT_BYTES);
-  const bytes = readAt(fd, scratch.subarray(0, length), position - length);
+  const bytes = readAt(fd, firstOf(scratch, length), position - length);
   return bytes.length === length ? bytes : undefined;
 }
 

@@ -33,7 +33,8 @@ export class Backlog {
     for (const lineage of lineages) {
       const unreadBefore = unread;
       for (const generation of lineage.generations) unread += unreadIn(generation);
-      for (const generation of unread > unreadBefore ? nextToGo(lineage) : []) {
+      if (unread === unreadBefore) continue;
+      for (const generation of nextToGo(lineage)) {
         const [bytes, sinceMs] = [unreadIn(generation), before.get(generation) ?? now];
         this.#expiringSinceMs.set(generation, sinceMs);
         if (bytes === 0 || now - sinceMs < EXPIRING_AFTER_MS) continue;

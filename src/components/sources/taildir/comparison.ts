@@ -1,8 +1,7 @@
 // Compares a file with what is known of a generation.
-import { closeSync } from 'node:fs';
 import { basename } from 'node:path';
 import { FINGERPRINT_BYTES, hasHead, tailAt } from '../../../engines/file-reading/fingerprint.ts';
-import { type Facts, FoundFile, factsOfOpen, type Measure, MovedMeanwhile, openInode } from './found-file.ts';
+import { type Facts, FoundFile, factsOfOpen, type Measure, MovedMeanwhile, withInode } from './found-file.ts';
 import type { Generation } from './generation.ts';
 import { BANNER_BYTES, checkpointsOf, lengthOf, type Mark } from './mark.ts';
 import { isRotatedName, withoutArchiveExtension } from './rotated-names.ts';
@@ -39,13 +38,7 @@ export async function startsWith(file: FoundFile, { mark }: Generation, stopping
 
 /** Runs `look` on the generation's plain file, which need not be open. */
 export function withFile<T>({ open, location, mark }: Generation, look: (fd: number) => T): T {
-  if (open) return look(open.fd);
-  const fd = openInode(location, mark.inode);
-  try {
-    return look(fd);
-  } finally {
-    closeSync(fd);
-  }
+  return open ? look(open.fd) : withInode(location, mark.inode, look);
 }
 
 /** The checksum of a held generation's bytes before `offset`; undefined if it is shorter. */

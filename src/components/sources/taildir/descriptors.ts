@@ -11,6 +11,8 @@ export class Descriptors {
   readonly #share = descriptorShare();
   /** Least recently used first. */
   readonly #open = new Set<Generation>();
+  /** Goes on where it last stopped, as a new iterator would have to pass all that the set has deleted. */
+  #oldest = this.#open.values();
   #inUse: OpenFile | undefined;
 
   get hasSpare(): boolean {
@@ -67,10 +69,11 @@ export class Descriptors {
 
   /** A deleted file would be gone for good, and an archive would have to be unpacked from its start again. */
   #closeOne(): void {
-    for (const generation of this.#open) {
-      if (generation.status === 'deleted' || generation.open?.unpacker || this.isInUse(generation)) continue;
-      this.close(generation);
-      return;
+    const mayClose = (generation: Generation): boolean =>
+      generation.status !== 'deleted' && !generation.open?.unpacker && !this.isInUse(generation);
+    for (let round = 0; round < 2; round++) {
+      for (const generation of this.#oldest) if (mayClose(generation)) return void this.close(generation);
+      this.#oldest = this.#open.values();
     }
   }
 

@@ -85,7 +85,7 @@ export class DirectoryIndex {
 
   /** Where a matching path leads through links. */
   targetOf(path: string): string {
-    return this.#listing.links.has(path) ? realPathOr(path) : join(this.realDirectory(dirname(path)), basename(path));
+    return this.#listing.links.has(path) ? realPathOr(path) : this.#inRealDirectory(path);
   }
 
   filesAt(paths: readonly string[]): FoundFile[] {
@@ -125,7 +125,9 @@ export class DirectoryIndex {
   readonly unmatchedIn: (directory: string) => FileSet = memoized((directory) => {
     const [prefix, listed] = [directory, this.#listedAs.get(directory) ?? directory].map((path) => join(path, '/'));
     const isUnmatched = (entry: Dirent): boolean => entry.isFile() && !this.#listing.paths.has(listed + entry.name);
-    const paths = this.#entriesOf(directory).flatMap((entry) => (isUnmatched(entry) ? prefix + entry.name : []));
+    const paths = this.#entriesOf(directory)
+      .filter(isUnmatched)
+      .map(({ name }) => prefix + name);
     return new FileSet(paths, this.fileAt);
   });
 
@@ -144,6 +146,12 @@ export class DirectoryIndex {
     }
     return new FileSet(found.flat(), this.fileAt);
   });
+
+  #inRealDirectory(path: string): string {
+    const directory = dirname(path);
+    const real = this.realDirectory(directory);
+    return real === directory ? path : join(real, basename(path));
+  }
 
   #entriesOf(directory: string): Dirent[] {
     return this.#listing.entriesOf(this.#listedAs.get(directory) ?? directory);

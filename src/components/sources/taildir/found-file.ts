@@ -58,9 +58,20 @@ export function openInode(path: string, inode: string): number {
   } catch (error) {
     throw (error as NodeJS.ErrnoException).code === 'ENOENT' ? new MovedMeanwhile(path) : error;
   }
-  if (factsOfOpen(fd).inode === inode) return fd;
+  // Only the look with BigInts, which makes far more garbage, is exact for an inode of over 53 bits.
+  const { ino } = fstatSync(fd);
+  if (Number.isSafeInteger(ino) ? String(ino) === inode : factsOfOpen(fd).inode === inode) return fd;
   closeSync(fd);
   throw new MovedMeanwhile(path);
+}
+
+export function withInode<T>(path: string, inode: string, look: (fd: number) => T): T {
+  const fd = openInode(path, inode);
+  try {
+    return look(fd);
+  } finally {
+    closeSync(fd);
+  }
 }
 
 /** The outcome of going through a file's content. */
@@ -167,8 +178,17 @@ export class FoundFile {
   }
 
   async start(): Promise<Start> {
-    this.#start ??= await this.#withOpen((fd) => this.#readStart(fd));
+    this.#start ??= await this.#withOpen((fd) => {
+      const start = this.#readStart(fd);
+      return start.format ? startOfArchive(fd, start.format) : start;
+    });
     return this.#start;
+  }
+
+  /** `start` without a wait; undefined for an archive. */
+  startIfPlain(): Start | undefined {
+    const start = this.#start ?? withInode(this.path, this.facts.inode, (fd) => this.#readStart(fd));
+    return start.format ? undefined : start;
   }
 
   async measure(offsets: readonly number[], stopping: AbortSignal): Promise<Measure> {
@@ -186,16 +206,15 @@ export class FoundFile {
     });
   }
 
-  #readStart(fd: number): Start | Promise<Start> {
+  /** The bytes as they are in the file. */
+  #readStart(fd: number): Start {
     const { size } = this.facts;
     const first = readAt(fd, Buffer.allocUnsafe(Math.min(size, MAGIC_BYTES)), 0);
     const end = settledTailAt(fd, size);
     if (end === undefined) throw new MovedMeanwhile(this.path);
     this.#end = end;
-    const format = archiveFormatOf(first);
-    return format
-      ? startOfArchive(fd, format)
-      : { bytes: first.subarray(0, FINGERPRINT_BYTES), head: headIn(first), format };
+    const bytes = first.subarray(0, FINGERPRINT_BYTES);
+    return { bytes, head: headIn(bytes), format: archiveFormatOf(first) };
   }
 
   async #withOpen<T>(look: (fd: number) => T | Promise<T>): Promise<T> {

@@ -5,7 +5,7 @@ import type { Head } from '../../../engines/file-reading/fingerprint.ts';
 import type { TextDecoding } from '../../../formats/text/text-decoding.ts';
 import type { FileGroup } from './file-groups.ts';
 import type { Facts, Measure } from './found-file.ts';
-import { extend, lengthOf, type Mark, withMiddle } from './mark.ts';
+import { amended, extend, lengthOf, type Mark, withMiddle } from './mark.ts';
 import { isNamedLike } from './rotated-names.ts';
 
 export interface OpenFile {
@@ -30,11 +30,12 @@ export interface TextState {
 /** For this long after a rotation, unknown files with rotated names are generations that were missed. */
 const AFTER_ROTATION_MS = 60_000;
 const GZIP_MAGIC_BYTES = 3;
+const NONE_DISPLACED = { atMs: Number.NEGATIVE_INFINITY, modifiedAt: 0 };
 
 /** The generations that were written under one name. */
 export class Lineage {
   /** The oldest first, which is the order of reading. */
-  generations: Generation[] = [];
+  generations: readonly Generation[] = [];
   /** How many scans in a row have found its directories changing under them. */
   disturbances = 0;
   /** Its files were there before the source started, and it has no record of them. */
@@ -42,11 +43,11 @@ export class Lineage {
   /** Its rotated files have been looked at since the source started. */
   isReviewed = false;
   /** The marks of files that are judged afresh. They stand in the journal until that is done. */
-  readonly supersededKeys: string[] = [];
+  supersededKeys: readonly string[] | undefined;
   /** When the file under its name was last seen to be replaced. */
   #rotatedAtMs = Number.NEGATIVE_INFINITY;
   /** The generation that last lost that name: when it did, and its modification time as it was known then. */
-  #displaced = { atMs: Number.NEGATIVE_INFINITY, modifiedAt: 0 };
+  #displaced = NONE_DISPLACED;
 
   constructor(
     readonly origin: string,
@@ -179,7 +180,7 @@ export class Generation {
   }
 
   amend(changes: Partial<Mark>): void {
-    this.mark = { ...this.mark, ...changes };
+    this.mark = amended(this.mark, changes);
   }
 
   /** From now on it ends where the reading does. */

@@ -4,7 +4,7 @@ import type { Descriptors } from './descriptors.ts';
 import { type FileGroup, groupOf } from './file-groups.ts';
 import { type FoundFile, olderFirst } from './found-file.ts';
 import { Generation, Lineage } from './generation.ts';
-import { type Mark, NO_INODE } from './mark.ts';
+import { amended, areAlike, type Mark, NO_INODE } from './mark.ts';
 import { groupOfMark } from './position-file.ts';
 import type { Positions } from './positions.ts';
 
@@ -18,6 +18,7 @@ export class Generations {
   readonly #byName = new Map<string, Generation>();
   readonly #positions: Positions;
   readonly #descriptors: Descriptors;
+  readonly #keyInfix = Date.now().toString(36);
   #keysMade = 0;
 
   constructor(groups: readonly FileGroup[], positions: Positions, descriptors: Descriptors) {
@@ -33,7 +34,9 @@ export class Generations {
   }
 
   lineageOf(origin: string, group: FileGroup): Lineage {
-    const lineage = this.lineages.get(origin) ?? new Lineage(origin, group);
+    const known = this.lineages.get(origin);
+    if (known) return known;
+    const lineage = new Lineage(origin, group);
     this.lineages.set(origin, lineage);
     return lineage;
   }
@@ -57,7 +60,7 @@ export class Generations {
     const isOfFile = ({ inode, born, head }: Mark): boolean =>
       inode === mark.inode && born === mark.born && (head[0] < mark.head[0] || head[1] === mark.head[1]);
     const logged = file.isArchive ? undefined : this.#positions.journal.claimKey((other) => isOfFile(other as Mark));
-    const key = logged ?? `${mark.inode}-${Date.now().toString(36)}-${this.#keysMade++}`;
+    const key = logged ?? [mark.inode, this.#keyInfix, this.#keysMade++].join('-');
     const generation = new Generation(key, mark, lineage, file.group ?? lineage.group);
     generation.facts = file.facts;
     return generation;
@@ -128,11 +131,13 @@ export class Generations {
   /** Like `forget`, for a file that is about to be judged afresh. */
   supersede(generation: Generation): void {
     this.#remove(generation);
-    generation.lineage.supersededKeys.push(generation.key);
+    const { lineage, key } = generation;
+    lineage.supersededKeys = [...(lineage.supersededKeys ?? []), key];
   }
 
-  dropSuperseded({ supersededKeys }: Lineage): void {
-    for (const key of supersededKeys.splice(0)) this.#positions.journal.set(key, null);
+  dropSuperseded(lineage: Lineage): void {
+    for (const key of lineage.supersededKeys ?? []) this.#positions.journal.set(key, null);
+    lineage.supersededKeys = undefined;
   }
 
   #remove(generation: Generation): void {
@@ -153,21 +158,25 @@ export class Generations {
       if (!safe || safe === mark) continue;
       const { pos, tail, held, heldFrom } = safe;
       const isSafe = (pos >= mark.pos && held === mark.held && heldFrom === mark.heldFrom) || mark.skipped;
-      const next = isSafe ? mark : { ...mark, pos, tail, held, heldFrom, gone: undefined };
-      if (JSON.stringify(next) !== JSON.stringify(safe)) journal.set(key, next);
+      const next = isSafe ? mark : amended(mark, { pos, tail, held, heldFrom, gone: undefined });
+      if (!areAlike(next, safe)) journal.set(key, next);
       else if (isSafe) journal.marks.set(key, mark);
     }
   }
 
   #index(generation: Generation): void {
     this.all.add(generation);
-    this.#reindex(generation);
+    this.#list(generation);
     this.#enqueue(generation);
   }
 
-  #reindex(generation: Generation, changes?: Partial<Mark>): void {
+  #reindex(generation: Generation, changes: Partial<Mark>): void {
     this.#unindex(generation);
-    if (changes) generation.amend(changes);
+    generation.amend(changes);
+    this.#list(generation);
+  }
+
+  #list(generation: Generation): void {
     const { inode, file, at } = generation.mark;
     if (inode !== NO_INODE) addTo(this.#byInode, inode, generation);
     if (at === undefined) this.#byName.set(file, generation);
@@ -194,6 +203,7 @@ export class Generations {
     const isYounger = (other: Generation, index: number): boolean =>
       index > begun && (other.isCurrent || (!other.mark.skipped && olderFirst(generation, other) < 0));
     const place = generation.isCurrent ? -1 : generations.findIndex(isYounger);
-    generations.splice(place < 0 ? generations.length : place, 0, generation);
+    // An array that grows in place takes room for seventeen.
+    generation.lineage.generations = generations.toSpliced(place < 0 ? generations.length : place, 0, generation);
   }
 }

@@ -25,7 +25,11 @@ export class Listing {
   readonly #entries = new Map<string, Dirent[]>();
   readonly #stamps = new Map<string, number | undefined>();
 
-  constructor(groups: readonly FileGroup[]) {
+  /** `beforeReading` hears of each directory that the patterns lead to, which may not exist. */
+  constructor(
+    groups: readonly FileGroup[],
+    private readonly beforeReading: (directory: string) => void,
+  ) {
     for (const group of groups) this.#walk(group, group.root, 0, 0);
     this.directories = new Map(this.#stamps);
     this.errors = [...this.#failures];
@@ -56,9 +60,11 @@ export class Listing {
   #walk(group: FileGroup, directory: string, stepIndex: number, depth: number): void {
     const step = group.steps[stepIndex];
     if (step === ANY_DEPTH) this.#walk(group, directory, stepIndex + 1, depth);
+    this.beforeReading(directory);
     const prefix = join(directory, '/');
     for (const entry of this.entriesOf(directory)) {
-      const path = prefix + entry.name;
+      // Unlike `+`, this makes one flat string, which is smaller to keep.
+      const path = [prefix, entry.name].join('');
       if (step === undefined) {
         if (!group.fileName.test(entry.name) || this.paths.has(path)) continue;
         this.paths.set(path, group);

@@ -57,6 +57,40 @@ export function isMark(value: unknown): value is Mark {
   return typeof inode === 'string' && typeof file === 'string' && Number.isSafeInteger(pos) && hasChecksums;
 }
 
+/** Each field is named, so that all marks have one shape. Spreads of many shapes are slow and take more memory. */
+export function amended(mark: Mark, changes: Partial<Mark>): Mark {
+  const copy = {
+    inode: mark.inode,
+    pos: mark.pos,
+    file: mark.file,
+    head: mark.head,
+    tail: mark.tail,
+    held: mark.held,
+    heldFrom: mark.heldFrom,
+    size: mark.size,
+    end: mark.end,
+    middle: mark.middle,
+    modifiedAt: mark.modifiedAt,
+    packedSize: mark.packedSize,
+    born: mark.born,
+    origin: mark.origin,
+    target: mark.target,
+    at: mark.at,
+    rotated: mark.rotated,
+    gone: mark.gone,
+    skipped: mark.skipped,
+    foreign: mark.foreign,
+  } satisfies Record<keyof Mark, unknown>;
+  return Object.assign(copy, changes);
+}
+
+export function areAlike(mark: Mark, other: Mark): boolean {
+  const isSame = (a: unknown, b: unknown): boolean =>
+    a === b || (Array.isArray(a) && Array.isArray(b) && a[0] === b[0] && a[1] === b[1]);
+  const fields = Object.keys(amended(mark, {})) as (keyof Mark)[];
+  return fields.every((field) => isSame(mark[field], other[field]));
+}
+
 /** In place of an inode that is known to hold something else now. */
 export const NO_INODE = '';
 
@@ -94,9 +128,9 @@ export function withMiddle(mark: Mark, fd: number, size: number): Mark {
   const offset = 2 ** Math.floor(Math.log2(size / 2));
   if (offset <= FINGERPRINT_BYTES || offset === mark.middle?.[0]) return mark;
   const checksum = settledTailAt(fd, offset);
-  if (typeof checksum === 'number') return { ...mark, middle: [offset, checksum] };
+  if (typeof checksum === 'number') return amended(mark, { middle: [offset, checksum] });
   const startsWithHole = mark.head[0] === 0 && lengthOf(mark) > 0;
-  return startsWithHole && !mark.middle ? { ...mark, middle: afterHole(fd, size) } : mark;
+  return startsWithHole && !mark.middle ? amended(mark, { middle: afterHole(fd, size) }) : mark;
 }
 
 /** A writer that keeps its offset through a truncation leaves a hole, so the first text after that stands for the head. */
@@ -122,13 +156,5 @@ export function extend(mark: Mark, fd: number, size: number, modifiedAt: number)
   const tail = mark.pos === mark.size && mark.end === mark.tail ? undefined : tailAt(fd, mark.pos);
   if (tail !== undefined && tail !== (mark.tail ?? tail)) return undefined;
   if (typeof mark.end === 'number' && tailAt(fd, mark.size ?? 0) !== mark.end) return undefined;
-  return {
-    ...mark,
-    head,
-    middle,
-    tail: tail ?? mark.tail,
-    size,
-    end,
-    modifiedAt,
-  };
+  return amended(mark, { head, middle, tail: tail ?? mark.tail, size, end, modifiedAt });
 }

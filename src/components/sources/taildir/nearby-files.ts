@@ -80,6 +80,7 @@ export class NearbyFiles {
   rotationsOf(lineage: Lineage, madeSince: number): FoundFile[] {
     const homes = this.#homesOf(lineage);
     const sets = this.#placesOf(lineage, homes).map(this.index.unmatchedIn);
+    if (homes.length === 1 && sets.every(({ paths }) => paths.length === 0)) return [];
     const names = [...new Set(homes.map((home) => basename(home)))];
     const named = names.flatMap((name) =>
       sets.flatMap((set) => set.formerlyNamed(name).filter((path) => isRotatedName(basename(path), name))),
@@ -110,9 +111,19 @@ export class NearbyFiles {
 
   /** Its own directories, those that say they hold rotated files, and those where some of its files have been found. */
   #placesOf(lineage: Lineage, homes = this.#homesOf(lineage)): string[] {
+    const { origin, generations } = lineage;
+    if (homes.length === 1 && homes[0] === origin && !generations.some(({ mark }) => mark.at))
+      return this.#usualPlaces(dirname(origin));
     const own = [...new Set(homes.map((home) => dirname(home)))];
-    const learnt = lineage.generations.slice(-MAX_RELATIVES).flatMap(({ mark }) => (mark.at ? dirname(mark.at) : []));
-    const places = [dirname(lineage.origin), ...own, ...own.flatMap(this.#storesNear), ...learnt, ...this.configured];
+    const learnt = generations.slice(-MAX_RELATIVES).flatMap(({ mark }) => (mark.at ? dirname(mark.at) : []));
+    return this.#placesAround(dirname(origin), own, learnt);
+  }
+
+  /** Those of the logs in a directory that are no links, and have no rotations yet. */
+  readonly #usualPlaces = memoized((directory) => this.#placesAround(directory, [directory], []));
+
+  #placesAround(listed: string, own: readonly string[], learnt: readonly string[]): string[] {
+    const places = [listed, ...own, ...own.flatMap(this.#storesNear), ...learnt, ...this.configured];
     return [...new Set(places.map(this.index.realDirectory))];
   }
 

@@ -1,5 +1,6 @@
 // Flume's position file, and which one a source uses.
 import { existsSync, readFileSync } from 'node:fs';
+import type { ByteWriter } from '../../../../native-free/bytes/index.ts';
 import type { SourceContext } from '../../../contracts/source.ts';
 import { claimJournal, type Lock, lockPathOf, tryLock } from '../../../engines/cursors/journal-claim.ts';
 import { NO_HEAD } from '../../../engines/file-reading/fingerprint.ts';
@@ -9,6 +10,9 @@ import { JOURNAL_SUFFIX, type PositionFile } from './position-setting.ts';
 
 /** Under this key the journal has a `Watch`. */
 export const WATCH = 'watch';
+
+/** The text is encoded in pieces of about this length, so that its parts are collected while they are young. */
+const PIECE_LENGTH = 4000;
 
 export type Watch = {
   /** Each generation that was last written before this time has a mark, or is older than the source. */
@@ -45,15 +49,23 @@ export function parsePositions(bytes: Buffer): { marks: Mark[]; isDamaged: boole
   return { marks, isDamaged: !Array.isArray(list) || marks.length < entries.length };
 }
 
-export function formatPositions(marks: readonly Mark[]): string {
-  const entries = marks.flatMap(({ inode, pos, file, at, size, packedSize, skipped, gone }) => {
+/** The result lies in `out`. */
+export function formatPositions(marks: Iterable<Mark>, out: ByteWriter): Buffer {
+  out.reset();
+  let [text, separator] = ['[', ''];
+  for (const { inode, pos, file, at, size, packedSize, skipped, gone } of marks) {
     const isFinished = skipped !== undefined || pos === size;
-    if (gone || inode === NO_INODE || (at && (skipped || (packedSize && isFinished)))) return [];
+    if (gone || inode === NO_INODE || (at && (skipped || (packedSize && isFinished)))) continue;
     // Here an archive is either unread or done with, as Flume knows only its packed bytes.
     const position = packedSize === undefined ? pos : isFinished ? packedSize : 0;
-    return `{"inode":${inode},"pos":${position},"file":${JSON.stringify(file)}}`;
-  });
-  return `[${entries.join(',')}]`;
+    text += `${separator}{"inode":${inode},"pos":${position},"file":${JSON.stringify(file)}}`;
+    separator = ',';
+    if (text.length < PIECE_LENGTH) continue;
+    out.text(text);
+    text = '';
+  }
+  out.text(`${text}]`);
+  return out.view();
 }
 
 /** Locks the position file of a source. Agents that leave it at the default get one each, known by their patterns. */

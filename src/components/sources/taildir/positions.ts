@@ -1,6 +1,7 @@
 // Flume's position file, and beside it a journal with what that format has no place for.
 import { existsSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { crc32 } from 'node:zlib';
+import { ByteWriter } from '../../../../native-free/bytes/index.ts';
 import { replaceFileAsync } from '../../../../native-free/files/durable-files.ts';
 import type { SourceContext } from '../../../contracts/source.ts';
 import { CursorJournal } from '../../../engines/cursors/cursor-journal.ts';
@@ -44,6 +45,7 @@ export class Positions {
   /** Files made since this time may have escaped the source. It is infinite at the agent's start. */
   readonly unwatchedSince: number;
   readonly #path: string;
+  readonly #text = new ByteWriter();
   #savedRevision: number | undefined;
 
   constructor(path: string, groups: readonly FileGroup[], context: SourceContext) {
@@ -98,7 +100,7 @@ export class Positions {
   async save(): Promise<void> {
     const { revision } = this.journal;
     if (revision === this.#savedRevision) return;
-    const text = formatPositions(this.#allMarks.map(([, mark]) => mark));
+    const text = formatPositions([...this.journal.marks.values()].filter(isMark), this.#text);
     const [onDisk] = this.#written as Written;
     const checksum = crc32(text);
     if (checksum !== onDisk) {

@@ -14,7 +14,7 @@ import { type Closing, ContainerEvents, LEAVE_OPEN } from './container-events.ts
 import { factsOfOpen, measureArchive } from './found-file.ts';
 import type { Generation, OpenFile, TextState } from './generation.ts';
 import { Handover, hasHeir } from './handover.ts';
-import { isBefore, type Mark } from './mark.ts';
+import { amended, isBefore, type Mark } from './mark.ts';
 import type { Multiline } from './multiline.ts';
 import type { Positions } from './positions.ts';
 import { type Ending, type Reading, TailReader, waitForZeros } from './reader.ts';
@@ -86,7 +86,7 @@ export class TurnReader {
     const obstacle = generation.isArchive ? await this.#openArchive(generation, file) : undefined;
     if (obstacle) return obstacle;
     const endsAtMs = monotonicMs() + TURN_MS;
-    const handle = { ...file };
+    const handle = { fd: file.fd, unpacker: file.unpacker };
     for (let eventsLeft = batchSize * maxBatchCount; eventsLeft > 0 && monotonicMs() < endsAtMs; ) {
       if (this.context.stopping.aborted || generation.open !== file) break;
       const ending = this.#endingOf(generation);
@@ -116,8 +116,8 @@ export class TurnReader {
       const pos = reading.offsetAfter(events);
       const held = reading.heldAfter ? reading.heldAfter(events) : mark.held;
       // The same object tells `remember` that the journal is up to date.
-      if (pos === mark.pos) return held === mark.held ? mark : { ...mark, held };
-      return { ...mark, pos, tail: reading.tailAfter(events), held, gone: undefined };
+      if (pos === mark.pos) return held === mark.held ? mark : amended(mark, { held });
+      return amended(mark, { pos, tail: reading.tailAfter(events), held, gone: undefined });
     };
     const { unread } = this.tracker.backlog;
     const end = reading.offsetAfter(count);
@@ -208,6 +208,7 @@ export class TurnReader {
 
   #withHeaders({ group, mark, lineage }: Generation, { batch, offsetAfter }: Reading): Batch {
     const { fileHeader, fileHeaderKey, byteOffsetHeader } = this.settings;
+    if (!this.#isContainer && !fileHeader && !byteOffsetHeader && group.headers.size === 0) return batch;
     const shared = new Map([...(this.#isContainer ? namesInPath(lineage.origin) : []), ...group.headers]);
     if (fileHeader) shared.set(fileHeaderKey, pathAsWritten(mark.file, group.writtenRoot));
     const columns = new Map(batch.headers.columns);

@@ -76,6 +76,7 @@ function usableEnd(bytes: Buffer, start: number, trustedUpTo: number, lineFeed: 
 export class TailReader {
   readonly #window = new FileWindow();
   readonly #splitter = new LineSplitter();
+  readonly #firstBytes = Buffer.alloc(LONGEST_MARK_BYTES);
 
   constructor(
     private readonly charset: string | undefined,
@@ -142,7 +143,7 @@ export class TailReader {
   }
 
   async #examine(handle: FileHandle): Promise<TextState> {
-    const first = await contentAt(handle, Buffer.allocUnsafe(LONGEST_MARK_BYTES), 0);
+    const first = await contentAt(handle, this.#firstBytes, 0);
     const { charset = UTF_8, markBytes } = encodingOf(first, this.charset);
     return {
       markBytes,
@@ -166,7 +167,7 @@ export class TailReader {
   }
 
   #join(raw: Lines, endsRecord: boolean): Lines | undefined {
-    const lines = { ...raw, batch: this.#splitter.withoutCarriageReturns(raw.batch) };
+    const lines = { batch: this.#splitter.withoutCarriageReturns(raw.batch), endOf: raw.endOf, isPiece: raw.isPiece };
     return this.multiline ? joinRecords(lines, this.multiline, endsRecord, this.onRunaway) : lines;
   }
 

@@ -49,7 +49,13 @@ export class Recognition {
   constructor(listing: Listing, context: RecognitionContext) {
     this.#context = context;
     const { generations, stat } = context;
-    const others = new Map<string, FoundFile>();
+    const others: FoundFile[] = [];
+    const inodesByDevice = new Map<number, Set<string>>();
+    const isSecondName = ({ facts: { device, inode } }: FoundFile): boolean => {
+      const inodes = inodesByDevice.get(device) ?? new Set();
+      inodesByDevice.set(device, inodes);
+      return inodes.size === inodes.add(inode).size;
+    };
     // Own names come first: two volumes can have the same inode, and a second name for a file is no rename.
     for (const [path, group] of listing.paths) {
       const generation = generations.named(path);
@@ -58,10 +64,10 @@ export class Recognition {
         const file = facts && new FoundFile(path, facts, group);
         if (!file) return;
         if (generation?.mark.inode === facts.inode && this.#isIn(file, generation)) this.#keep(generation, file);
-        else if (!others.has(file.identity)) others.set(file.identity, file);
+        else if (!isSecondName(file)) others.push(file);
       });
     }
-    for (const file of others.values()) this.#attempt(undefined, () => this.#recogniseByInode(file));
+    for (const file of others) this.#attempt(undefined, () => this.#recogniseByInode(file));
     for (const generation of generations.all) {
       if (!this.#seen.has(generation) && generation.status !== 'missing')
         this.#attempt(generation, () => this.#follow(generation));

@@ -2,10 +2,11 @@
 import { statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { monotonicMs } from '../../../../native-free/async/clock.ts';
+import { attempt } from '../../../../native-free/checks/attempt.ts';
 import { FINGERPRINT_BYTES, hasHead } from '../../../engines/file-reading/fingerprint.ts';
 import { agreementOf, isCopyOf, startsWith } from './comparison.ts';
 import { DisplacedSearch, type Holder, type HolderContext, isWhole } from './displaced-search.ts';
-import { type FoundFile, MovedMeanwhile, olderFirst } from './found-file.ts';
+import { type FoundFile, MovedMeanwhile, olderFirst, type Start } from './found-file.ts';
 import type { Generation, Lineage } from './generation.ts';
 import type { Losses } from './losses.ts';
 import { BANNER_BYTES, lengthOf, type Mark } from './mark.ts';
@@ -81,6 +82,25 @@ export class Review {
     }
   }
 
+  /**
+   * `welcome` for the commonest case, in which there is nothing to compare and so nothing to wait for: a new log with one
+   * plain file. False if it is another case, or the file cannot be read.
+   */
+  welcomeLone(matching: readonly FoundFile[]): boolean {
+    const { generations, nearby, knownBefore } = this.context;
+    const lineage = this.lineage;
+    const file = matching[0];
+    if (matching.length !== 1 || lineage.generations.length > 0 || file.path !== lineage.origin) return false;
+    const { name } = file;
+    if (generations.heldBy(file) || isTemporaryName(name) || originalOfBackup(name) !== undefined) return false;
+    const start = attempt(() => file.startIfPlain());
+    if (!start || nearby.rotationsOf(lineage, knownBefore).length > 0) return false;
+    lineage.noteRotation();
+    generations.add(this.#generationOf(file, start));
+    this.#conclude();
+    return true;
+  }
+
   /** Judges the lineage's unknown files: `matching` ones within the patterns, and rotated ones outside. */
   async welcome(matching: readonly FoundFile[]): Promise<void> {
     const { generations } = this.context;
@@ -99,7 +119,12 @@ export class Review {
       const cause = archive?.damage?.message;
       if (mark.skipped === 'unreadable' && cause) this.context.losses.archive(location, cause, 'is not read');
     }
-    generations.dropSuperseded(lineage);
+    this.#conclude();
+  }
+
+  #conclude(): void {
+    const lineage = this.lineage;
+    this.context.generations.dropSuperseded(lineage);
     lineage.disturbances = 0;
     lineage.isReviewed ||= this.isComplete;
     lineage.predatesSource &&= !this.isComplete;
@@ -206,6 +231,7 @@ export class Review {
     const unknown = nearby
       .rotationsOf(lineage, knownBefore)
       .filter((file) => !file.group && file.facts.size > 0 && !generations.heldBy(file));
+    if (unknown.length === 0) return [];
     const isRecent = ({ modifiedAt, facts }: FoundFile): boolean =>
       modifiedAt > (facts.born > knownBefore ? lineage.knownBefore(knownBefore) : knownBefore);
     const ignoresAll = lineage.predatesSource && this.context.isNewToSource(lineage);
@@ -292,10 +318,15 @@ export class Review {
   }
 
   async #draft(file: FoundFile, reason?: Mark['skipped']): Promise<void> {
+    const generation = this.#generationOf(file, await file.start(), reason);
+    this.#drafts.set(file, generation);
+    if (this.#latestDrafts.push(generation) > COMPARED.atMost) this.#latestDrafts.splice(1, 1);
+  }
+
+  #generationOf(file: FoundFile, { head, bytes, damage }: Start, reason?: Mark['skipped']): Generation {
     const { generations, skipBefore } = this.context;
     const { origin, predatesSource, generations: known, hasRotatedLately } = this.lineage;
     const { facts, path, group } = file;
-    const { head, bytes, damage } = await file.start();
     const skipsToEnd = predatesSource && facts.born < skipBefore;
     const isUnreadable = damage !== undefined && bytes.length === 0;
     if (isUnreadable && isInTheMaking(file)) throw new MovedMeanwhile(path);
@@ -325,7 +356,6 @@ export class Review {
       : file.isArchive
         ? file.whole
         : undefined;
-    this.#drafts.set(file, generation);
-    if (this.#latestDrafts.push(generation) > COMPARED.atMost) this.#latestDrafts.splice(1, 1);
+    return generation;
   }
 }

@@ -2,7 +2,7 @@
 import { extname } from 'node:path';
 
 const ARCHIVE_EXTENSION = /\.(gz|gzip|bz2|xz|zst|zstd|lz4|lzo|Z|zip|7z)$/;
-const SEPARATORS = /[._~-]/g;
+const SEPARATORS = '._~-';
 /** A count or a time, as in `.1`, `-20270104` and `.2027-01-04T10:00`. */
 const NUMBER = /^[._-]\d[\d._:T-]*$/;
 const BACKUP = /^(?:(.+?)(?:~|[._-](?:bak|backup|copy|new|old|orig|part|prev|save|te?mp)(?![a-z]).*)|\.(.+)\.\w{6})$/i;
@@ -20,9 +20,13 @@ export function withoutArchiveExtension(name: string): string {
 export function formerNamesOf(name: string): string[] {
   const plain = withoutArchiveExtension(name);
   const extension = extname(plain);
-  const stems = [...plain.matchAll(SEPARATORS)].map(({ index }) => plain.slice(0, index)).filter(Boolean);
-  const former = stems.reverse().flatMap((stem) => [stem + extension, stem]);
-  return [...new Set([plain, ...former])];
+  const names = [plain];
+  for (let end = plain.length - 1; end > 0; end--) {
+    if (!SEPARATORS.includes(plain[end])) continue;
+    const stem = plain.slice(0, end);
+    for (const former of [stem + extension, stem]) if (!names.includes(former)) names.push(former);
+  }
+  return names;
 }
 
 /**

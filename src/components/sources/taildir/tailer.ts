@@ -16,6 +16,7 @@ const ERROR_RETRY_MS = 2000;
 const GATHER_MS = 1;
 /** Directories are listed at least this often, and less often the longer it takes, so that idling stays cheap. */
 const POLL_MS = { least: 500, most: LONGEST_POLL_MS, perScanMs: 500 };
+const SCAN_MS_PER_FILE = 0.005;
 const HINTED_SCAN_PAUSE_PER_MS = 10;
 /** After a scan under which files moved. */
 const RESCAN_MS = 20;
@@ -40,7 +41,7 @@ export class Tailer {
     // Only a scan can tell what the first bytes of a file are: new lines, or a copy of others.
     const isReadable = generation && !generation.isUndecided && !generation.isArchive && !generation.mark.skipped;
     if (isRename && !generation) this.#tracker.hinted.add(path);
-    if (isRename || (generation && !isReadable)) this.#scanHint.ring();
+    if (isRename || (generation ? !isReadable : !this.#knowsFiles)) this.#scanHint.ring();
     if (isReadable) this.#schedule(generation, 0);
   });
 
@@ -68,6 +69,7 @@ export class Tailer {
   }
 
   #hasEnded = false;
+  #knowsFiles = false;
 
   get #isRunning(): boolean {
     return !this.#hasEnded && !this.#context.stopping.aborted;
@@ -85,13 +87,16 @@ export class Tailer {
   }
 
   async #scan(): Promise<void> {
-    const directories = await this.#tracker.scan();
+    const directories = await this.#tracker.scan((directory) => this.#isRunning && this.#watcher.add(directory));
+    this.#knowsFiles = true;
     if (this.#isRunning) this.#watcher.follow(directories);
     if (this.#tracker.due.size + this.#tracker.generations.forgotten.length > 0) this.#work.ring();
   }
 
   async #scanDirectories(): Promise<void> {
-    for (let tookMs = 0, costMs = 0; this.#isRunning; ) {
+    // The first scan reads from each file, so its time says little about the next.
+    let tookMs = this.#tracker.generations.all.size * SCAN_MS_PER_FILE;
+    for (let costMs = tookMs; this.#isRunning; ) {
       const pollMs = Math.min(POLL_MS.most, Math.max(POLL_MS.least, costMs * POLL_MS.perScanMs));
       await this.#scanHint.wait(this.#tracker.isOutOfDate ? RESCAN_MS : this.#tracker.isBusy ? POLL_MS.least : pollMs);
       if (!this.#isRunning) return;

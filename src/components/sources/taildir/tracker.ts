@@ -65,12 +65,12 @@ export class Tracker {
     return this.#unsettled.size > 0 || this.#hasLossPending;
   }
 
-  /** Returns the directories that the patterns lead to. One scan at a time. */
-  async scan(): Promise<Set<string>> {
+  /** Returns the directories that the patterns lead to. `watch` hears of each before it is listed. One scan at a time. */
+  async scan(watch: (directory: string) => void): Promise<Set<string>> {
     const startedAt = Date.now();
     const isFirst = this.#previous === undefined;
     this.isOutOfDate = false;
-    const listing = new Listing(this.settings.groups);
+    const listing = new Listing(this.settings.groups, watch);
     if (isFirst) this.#dropOutdatedMarks(listing);
     const { unread, changed, upset } = new Recognition(listing, {
       generations: this.generations,
@@ -85,7 +85,9 @@ export class Tracker {
 
     const unknown = this.#byLineage(unread, listing, isFirst);
     for (const lineage of this.#unseenLogs(listing, index, isFirst)) upset.add(lineage);
-    const lineages = new Set([...this.#unsettled, ...upset, ...unknown.keys(), ...this.#inChangedDirectories(listing)]);
+    const lineages = new Set(this.#unsettled);
+    for (const more of [upset, unknown.keys(), this.#inChangedDirectories(listing)])
+      for (const lineage of more) lineages.add(lineage);
     const postponed = await this.#review(lineages, unknown, index);
     for (const lineage of lineages) for (const generation of lineage.generations) changed.add(generation);
     // An older generation may still turn up and must be read first, so reading does not start yet.
@@ -152,19 +154,17 @@ export class Tracker {
   #byLineage(files: readonly FoundFile[], listing: Listing, isFirst: boolean): Map<Lineage, FoundFile[]> {
     const { generations } = this;
     const byLineage = new Map<Lineage, FoundFile[]>();
-    for (const file of files.filter((candidate) => !generations.heldBy(candidate))) {
+    for (const file of files) {
+      if (generations.heldBy(file)) continue;
       const { name, path } = file;
       const directory = path.slice(0, -name.length);
-      const original = formerNamesOf(name)
-        .map((former) => directory + former)
-        .findLast((former) => {
-          const known = generations.lineages.get(former);
-          return (
-            (known || listing.paths.has(former)) &&
-            (isRotatedName(name, former.slice(directory.length)) || known?.rotatesTo(name))
-          );
-        });
-      const origin = original ?? path;
+      const original = formerNamesOf(name).findLast((former) => {
+        if (former === name) return false;
+        const formerPath = directory + former;
+        const known = generations.lineages.get(formerPath);
+        return (known || listing.paths.has(formerPath)) && (isRotatedName(name, former) || known?.rotatesTo(name));
+      });
+      const origin = original === undefined ? path : directory + original;
       const isKnown = generations.lineages.has(origin);
       const lineage = generations.lineageOf(origin, listing.paths.get(origin) ?? (file.group as FileGroup));
       if (!isKnown) lineage.predatesSource = isFirst;
@@ -240,7 +240,9 @@ export class Tracker {
     }
     // A copy has a longer name than its original, which must be known first.
     for (const lineage of [...lineages].sort((a, b) => a.origin.length - b.origin.length)) {
-      if (!(await attempt(lineage, (review) => review.welcome(unknown.get(lineage) ?? [])))) continue;
+      const files = unknown.get(lineage) ?? [];
+      if (new Review(lineage, context).welcomeLone(files)) continue;
+      if (!(await attempt(lineage, (review) => review.welcome(files)))) continue;
       for (const generation of lineage.generations) if (generation.status === 'sought') generation.become('missing');
     }
     for (const lineage of this.#unsettled) if (lineage.hasRotatedLately) lineage.noteRotation();
