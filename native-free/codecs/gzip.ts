@@ -1,4 +1,4 @@
-// gzip for data that is packed on its way out: up to 7% larger than at zlib's fastest level, and up to twice as fast.
+// gzip for data on its way out: up to a tenth larger than at zlib's fastest level, and on mixed logs twice as fast.
 import { gzipSync } from 'node:zlib';
 import { bulkCrc32 } from '../bytes/bulk-crc32.ts';
 import { ByteWriter } from '../bytes/index.ts';
