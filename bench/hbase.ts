@@ -11,7 +11,9 @@ const { FakeHBase } = await import(testFile('support/fakes/hbase.js'));
 const row: Row = async (cell) => {
   const hbase = await new FakeHBase().up();
   const sink = { type: 'hbase', restUrl: hbase.url, table: 'logs', columnFamily: 'f', batchSize: cell.batchSize };
-  return rateOf(flowOf(cell, { sink, destination: counted(() => hbase.rows.size) }), cell).finally(() => hbase.down());
+  // The serializer keeps its counter in a row of its own.
+  const stored = (): number => hbase.rows.size - Number(hbase.rows.has('incRow'));
+  return rateOf(flowOf(cell, { sink, destination: counted(stored) }), cell).finally(() => hbase.down());
 };
 
 await printRows({ 'hbase sink, on a fake': row }, { events: 300_000 });

@@ -79,12 +79,20 @@ export function sequenceFile(path: string): Buffer {
   return lines.subarray(0, length);
 }
 
+const AVRO_CODECS: Record<string, avsc.Codec> = {
+  null: (block, done) => done(null, block),
+  // A checksum follows each block.
+  snappy: (block, done) => done(null, snappy.uncompress(block.subarray(0, -4))),
+};
+
 /** A line for each record of an Avro container file, from one of its fields. */
 export const avroField =
   (name: string): Decoder =>
   async (path) => {
     const lines: string[] = [];
-    const records = avsc.createFileDecoder(path).on('data', (record) => lines.push(`${record[name]}\n`));
+    const records = avsc
+      .createFileDecoder(path, { codecs: AVRO_CODECS })
+      .on('data', (record) => lines.push(`${record[name]}\n`));
     await finished(records, { writable: false });
     return Buffer.from(lines.join(''));
   };
