@@ -1,4 +1,4 @@
-// The client's end of a TCP connection.
+// The client's end of a TCP connection, for every protocol that is not HTTP.
 import { connect, type Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import type { ConnectionOptions } from 'node:tls';
@@ -23,8 +23,6 @@ export interface Dialling {
   /** How long the other side may say nothing. */
   readonly silenceMs?: number;
   onOpen?(): void;
-  /** Gets what a later connection can offer as its TLS `session`. */
-  onSession?(session: Buffer): void;
   /** Takes the place of `read`. The chunk is valid during the call only, and an exception ends the connection. */
   onData?(chunk: Buffer): void;
   onFailure?(error: Error): void;
@@ -66,7 +64,7 @@ export class Connection {
   #cancelDeadline: (() => void) | undefined;
 
   constructor({ host, port }: Endpoint, dialling: Dialling = {}) {
-    const { tls, below, above, signal, onOpen, onSession } = dialling;
+    const { tls, below, above, signal, onOpen } = dialling;
     const callback = (size: number): boolean => {
       this.#receive(READ_BUFFER.subarray(0, size));
       return true;
@@ -79,7 +77,6 @@ export class Connection {
     this.#dialling = dialling;
     for (const stream of new Set([this.socket, carrier, secure, this.#stream])) stream?.on('error', this.fail);
     if (onOpen) (secure ?? this.socket).on(secure ? 'secureConnect' : 'connect', onOpen);
-    if (onSession) secure?.on('session', onSession);
     const hangUp = (): void => this.fail(Object.assign(new Error('the connection was closed'), { code: HUNG_UP }));
     this.#stream.on('data', this.#receive.bind(this)).on('end', hangUp).on('close', hangUp);
     const abort = (): void => this.fail(signal?.reason);
@@ -94,11 +91,6 @@ export class Connection {
     if (this.failure) return;
     corkForTurn(this.#stream);
     for (const part of parts) this.#stream.write(part);
-  }
-
-  /** The same in a system call of its own, which does not wait for the end of the turn. */
-  sendNow(bytes: Uint8Array): void {
-    if (!this.failure) this.#stream.write(bytes);
   }
 
   /** The next bytes, in memory of their own. One reader at a time; what came before a failure can still be read. */

@@ -1,9 +1,9 @@
-// The general HTTP client: kept-alive connections, timeouts, TLS and a bounded answer. undici takes half the time of node:http.
+// The HTTP client: kept-alive connections, timeouts, TLS and a bounded answer. undici takes half the time of node:http.
 import type { IncomingHttpHeaders, OutgoingHttpHeaders } from 'node:http';
 import { unescape as percentDecoded } from 'node:querystring';
 import type { Dispatcher } from 'undici';
 import { stallAwareTimeout } from '../../native-free/async/stall-aware-timeout.ts';
-import { messageOf } from '../errors.ts';
+import { codeOf, messageOf } from '../errors.ts';
 import type { Tls } from './tls/settings.ts';
 
 export interface HttpClientOptions {
@@ -16,6 +16,11 @@ export interface HttpClientOptions {
   readonly proxy?: string | URL | undefined;
   /** What a response has beyond this is dropped; 64 MiB unless set. */
   readonly maxResponseBytes?: number;
+  /**
+   * For one request at a time, and only those that may be repeated. They share one connection, and a request that meets
+   * it just as the server closes it is sent again at once.
+   */
+  readonly isSerial?: boolean;
 }
 
 export interface HttpRequest {
@@ -36,12 +41,8 @@ export interface HttpResponse {
 }
 
 /** Shorter than servers keep an idle connection, so that a request seldom meets one that is being closed. */
-export const IDLE_MS = 4000;
-export const MAX_RESPONSE_BYTES = 64 << 20;
-
-/** It names the server, never its password. */
-export const requestFailure = ({ method, origin }: { method: string; origin: string }, cause: unknown): Error =>
-  new Error(`${method} to ${origin} failed: ${messageOf(cause)}`, { cause });
+const IDLE_MS = 4000;
+const CONNECTION_LOST = ['UND_ERR_SOCKET', 'ECONNRESET', 'EPIPE'];
 
 function basicAuthorization({ username, password }: URL): string | undefined {
   if (!username && !password) return undefined;
@@ -49,7 +50,7 @@ function basicAuthorization({ username, password }: URL): string | undefined {
 }
 
 /** A copy, because undici adds to the headers of a request that goes through a proxy. */
-export function withAuthorization({ url, headers }: HttpRequest): Record<string, string> {
+function withAuthorization({ url, headers }: HttpRequest): Record<string, string> {
   const basic = basicAuthorization(url);
   const isNeeded = basic && !Object.keys(headers ?? {}).some((name) => /^authorization$/i.test(name));
   return (isNeeded ? { ...headers, Authorization: basic } : { ...headers }) as Record<string, string>;
@@ -58,17 +59,22 @@ export function withAuthorization({ url, headers }: HttpRequest): Record<string,
 export class HttpClient {
   readonly #options: HttpClientOptions;
   readonly #agent: Dispatcher;
+  /** The origin of the last answer, unless a connection has been made since. */
+  #reusedOrigin: string | undefined;
 
   private constructor(options: HttpClientOptions, agent: Dispatcher) {
     this.#options = options;
-    this.#agent = agent;
+    this.#agent = agent.on('connect', () => {
+      this.#reusedOrigin = undefined;
+    });
   }
 
   /** Reads the keystores, and connects to nothing yet. */
   static async create(options: HttpClientOptions): Promise<HttpClient> {
     const [undici, { clientTlsOptions }] = await Promise.all([import('undici'), import('./tls/options.ts')]);
     const connect = { ...(await clientTlsOptions(options.tls ?? {})), timeout: options.connectTimeoutMs };
-    const limits = { keepAliveMaxTimeout: IDLE_MS, headersTimeout: 0, bodyTimeout: 0 };
+    const connections = options.isSerial ? 1 : null;
+    const limits = { keepAliveMaxTimeout: IDLE_MS, headersTimeout: 0, bodyTimeout: 0, connections };
     if (!options.proxy) return new HttpClient(options, new undici.Agent({ connect, ...limits }));
     const proxy = new URL(options.proxy);
     const agent = new undici.ProxyAgent({
@@ -84,10 +90,10 @@ export class HttpClient {
     return new HttpClient(options, agent);
   }
 
-  /** Resolves whatever the status is, and follows no redirect. */
+  /** Resolves whatever the status is, and follows no redirect. An error names the server, never its password. */
   send(request: HttpRequest): Promise<HttpResponse> {
     const { method, url, body, keptAliveMs = 0 } = request;
-    const { requestTimeoutMs, maxResponseBytes = MAX_RESPONSE_BYTES } = this.#options;
+    const { requestTimeoutMs, maxResponseBytes = 64 << 20, isSerial } = this.#options;
     const { origin } = url;
     const chunks: Buffer[] = [];
     let [status, headers, room, keptAliveUntilMs] = [0, {}, maxResponseBytes, 0];
@@ -114,11 +120,16 @@ export class HttpClient {
           },
           onResponseEnd: () => {
             cancelWait?.();
+            this.#reusedOrigin = origin;
             resolve({ status, headers, body: Buffer.concat(chunks) });
           },
           onResponseError: (_, cause) => {
             cancelWait?.();
-            reject(requestFailure({ method, origin }, cause));
+            const wasStale =
+              this.#reusedOrigin === origin && status === 0 && CONNECTION_LOST.includes(codeOf(cause) ?? '');
+            this.#reusedOrigin = undefined;
+            if (isSerial && wasStale) queueMicrotask(() => resolve(this.send(request)));
+            else reject(new Error(`${method} to ${origin} failed: ${messageOf(cause)}`, { cause }));
           },
         },
       );

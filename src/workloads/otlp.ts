@@ -5,8 +5,8 @@ import { HEADER } from '../formats/otlp/headers.ts';
 import { jsonOfProtobuf } from '../formats/otlp/messages.ts';
 import { RequestEncoder } from '../formats/otlp/request-encoder.ts';
 import { GRPC_PATH, HTTP_PATH, JSON_TYPE, PROTOBUF_TYPE, REQUEST } from '../formats/otlp/schema.ts';
-import { DirectClient, RequestHead } from '../net/direct-http/index.ts';
 import { GrpcClient } from '../net/grpc-client.ts';
+import { HttpClient } from '../net/http-client.ts';
 import { listening } from './listening.ts';
 import { freePort, LOOPBACK } from './loopback.ts';
 import { asTailed, fileRoll, memoryChannel, oneFlow, taildir } from './parts.ts';
@@ -47,10 +47,10 @@ async function clientOf({ port }: Target, protocol: Protocol) {
     const client = new GrpcClient({ origin, tls: undefined, headers: {}, timeoutMs: TIMEOUT_MS, maxResponseBytes: 0 });
     return { client, send: async (body: Buffer) => (await client.call(GRPC_PATH, body, false)).status === 'OK' };
   }
-  const client = await DirectClient.create({ connectTimeoutMs: TIMEOUT_MS, requestTimeoutMs: TIMEOUT_MS });
+  const client = await HttpClient.create({ connectTimeoutMs: TIMEOUT_MS, requestTimeoutMs: TIMEOUT_MS });
   const headers = { 'content-type': protocol === 'http/json' ? JSON_TYPE : PROTOBUF_TYPE };
-  const head = new RequestHead({ method: 'POST', url: new URL(HTTP_PATH, origin), headers });
-  return { client, send: async (body: Buffer) => (await client.send(head, body)).status < 300 };
+  const request = { method: 'POST', url: new URL(HTTP_PATH, origin), headers };
+  return { client, send: async (body: Buffer) => (await client.send({ ...request, body })).status < 300 };
 }
 
 export async function otlpSender(target: Target, input: string, protocol: Protocol): Promise<Sender> {

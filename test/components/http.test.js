@@ -4,7 +4,6 @@ import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { test } from 'node:test';
 import { gzipSync } from 'node:zlib';
-import { DirectClient, RequestHead } from '#src/net/direct-http/index.js';
 import { HttpClient } from '#src/net/http-client.js';
 import { asText, numbered, oneFlow, Site, until } from '../support/agent.js';
 import { fileChannel } from '../support/file-channel.js';
@@ -290,8 +289,8 @@ test('a stall of the whole thread is no timeout, for either client', async (t) =
   const stall = () => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 600) && 200;
   const url = new URL((await endpoint(t, stall)).url);
   const limits = { connectTimeoutMs: 600_000, requestTimeoutMs: 500 };
-  const [client, poster] = [await HttpClient.create(limits), await DirectClient.create(limits)];
+  const [client, poster] = [await HttpClient.create(limits), await HttpClient.create({ ...limits, isSerial: true })];
   t.after(() => Promise.all([client.close(), poster.close()]));
   assert.equal((await client.send({ method: 'POST', url })).status, 200);
-  assert.equal((await poster.send(new RequestHead({ method: 'POST', url }), Buffer.from('x'))).status, 200);
+  assert.equal((await poster.send({ method: 'POST', url, body: 'x' })).status, 200);
 });

@@ -2,7 +2,6 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
-import { DirectClient, RequestHead } from '#src/net/direct-http/index.js';
 import { HttpClient } from '#src/net/http-client.js';
 import { negotiationOptions } from '#src/net/tls/negotiation.js';
 import { loadKeystore } from '#src/net/tls/stores.js';
@@ -81,19 +80,6 @@ test('TLS', async (t) => {
     await assert.rejects(send({ truststore: { path: stranger.truststore } }), /self.signed/);
     assert.equal(await send({ truststore: { path: server.truststore } }), 200);
     assert.equal(await send({ trustAll: true }), 200);
-  });
-
-  await t.test("so does the sinks' client, also on a second connection", async (t) => {
-    const url = new URL((await endpoint(t, () => [200, { Connection: 'close' }], identityOf(server))).url);
-    const head = new RequestHead({ method: 'POST', url });
-    const sendTwice = async (tls) => {
-      const http = await DirectClient.create({ connectTimeoutMs: 60_000, requestTimeoutMs: 60_000, tls });
-      const send = (size) => http.send(head, Buffer.alloc(size)).then(({ status }) => status, String);
-      return `${await send(1)}; ${await send(100_000)}`;
-    };
-    assert.match(await sendTwice(undefined), /self.signed.*; .*self.signed/);
-    assert.match(await sendTwice({ truststore: { path: stranger.truststore } }), /self.signed.*; .*self.signed/);
-    assert.equal(await sendTwice({ truststore: { path: server.truststore } }), '200; 200');
   });
 
   await t.test('the http sink presents its certificate', async (t) => {

@@ -2,11 +2,9 @@
 
 import { MAX_TIMER_MS } from '../../../native-free/async/clock.ts';
 import { Rests } from '../../../native-free/async/rests.ts';
-import { NO_BYTES } from '../../../native-free/bytes/index.ts';
 import type { Values } from '../../config/scope.ts';
 import { setting } from '../../config/settings.ts';
-import { DirectClient, RequestHead } from '../../net/direct-http/index.ts';
-import type { HttpResponse } from '../../net/http-client.ts';
+import { HttpClient, type HttpResponse } from '../../net/http-client.ts';
 import { urlTlsSetting } from '../../net/tls/settings.ts';
 import type { Counter, Meter } from '../../observe/meter.ts';
 import { RetryLater, retryAfterMs } from './retry-after.ts';
@@ -33,15 +31,14 @@ export const retryLater = (message: string, { headers }: HttpResponse): Error =>
   new RetryLater(message, retryAfterMs(headers));
 
 export class RestService {
-  readonly #client: DirectClient;
+  readonly #client: HttpClient;
   readonly #servers: readonly string[];
   readonly #rests = new Rests<string>(() => REST_MS);
   readonly #headers: Record<string, string>;
   readonly #failures: Counter;
   #turn = 0;
-  #last: { readonly key: string; readonly head: RequestHead } | undefined;
 
-  private constructor(client: DirectClient, urls: readonly string[], authorization: string | undefined, meter: Meter) {
+  private constructor(client: HttpClient, urls: readonly string[], authorization: string | undefined, meter: Meter) {
     this.#client = client;
     this.#servers = urls.map((url) => url.replace(/\/+$/, ''));
     this.#headers = { accept: 'application/json', ...(authorization && { authorization }) };
@@ -54,9 +51,7 @@ export class RestService {
     meter: Meter,
     authorization: string | undefined = user && `Basic ${Buffer.from(`${user}:${password}`).toString('base64')}`,
   ): Promise<RestService> {
-    const limits = { connectTimeoutMs: CONNECT_TIMEOUT_MS, requestTimeoutMs: timeoutMs };
-    const isSecure = urls.some((url) => /^https:/i.test(url));
-    const client = await DirectClient.create({ ...limits, tls: isSecure ? tls : undefined });
+    const client = await HttpClient.create({ connectTimeoutMs: CONNECT_TIMEOUT_MS, requestTimeoutMs: timeoutMs, tls });
     return new RestService(client, urls, authorization, meter);
   }
 
@@ -71,9 +66,12 @@ export class RestService {
     const awake = this.#servers.filter((server) => !this.#rests.isResting(server));
     const servers = awake.length > 0 ? awake : this.#servers;
     const server = servers[this.#turn++ % servers.length];
+    const headers =
+      body === undefined
+        ? this.#headers
+        : { ...this.#headers, 'content-type': type, ...(coding && { 'content-encoding': coding }) };
     try {
-      const head = this.#headFor(method, server + path, body === undefined ? undefined : type, coding);
-      const response = await this.#client.send(head, typeof body === 'string' ? Buffer.from(body) : (body ?? NO_BYTES));
+      const response = await this.#client.send({ method, url: new URL(server + path), headers, body });
       this.#rests.answered(server);
       return response;
     } catch (error) {
@@ -85,18 +83,5 @@ export class RestService {
 
   close(): void {
     this.#client.close();
-  }
-
-  #headFor(method: string, url: string, type: string | undefined, coding: string | undefined): RequestHead {
-    const key = `${method} ${type} ${coding} ${url}`;
-    if (key !== this.#last?.key) {
-      const headers = {
-        ...this.#headers,
-        ...(type && { 'content-type': type }),
-        ...(coding && { 'content-encoding': coding }),
-      };
-      this.#last = { key, head: new RequestHead({ method, url: new URL(url), headers }) };
-    }
-    return this.#last.head;
   }
 }

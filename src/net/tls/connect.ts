@@ -11,6 +11,6 @@ export async function tlsOptionsOf(tls: Tls | undefined): Promise<ConnectionOpti
 
 /** TLS over a socket to `host`, which may still be connecting. */
 export function secured(socket: Duplex, host: string, options: ConnectionOptions): TLSSocket {
-  const { servername = isIP(host) ? undefined : host } = options;
+  const servername = isIP(host) ? undefined : host;
   return process.getBuiltinModule('node:tls').connect({ ...options, socket, host, servername });
 }

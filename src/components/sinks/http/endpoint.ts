@@ -1,5 +1,4 @@
-import { DirectClient, RequestHead } from '../../../net/direct-http/index.ts';
-import type { HttpResponse } from '../../../net/http-client.ts';
+import { HttpClient, type HttpResponse } from '../../../net/http-client.ts';
 import { type HttpSinkSettings, lookUp } from './settings.ts';
 
 /** Statuses that blame the event. The others of 4XX blame the config or the moment, and every event would get them. */
@@ -33,11 +32,9 @@ export class Endpoint {
   readonly #url: URL;
   readonly #publicHeaders: Headers;
   readonly #headers: Headers;
-  /** Of a request that has no key and has not been redirected. */
-  readonly #head: RequestHead;
 
   private constructor(
-    private readonly client: DirectClient,
+    private readonly client: HttpClient,
     private readonly settings: HttpSinkSettings,
   ) {
     const { headers, contentType, accept, batching, compression } = settings;
@@ -49,39 +46,34 @@ export class Endpoint {
       ...(compression === 'gzip' && { 'Content-Encoding': 'gzip' }),
     };
     this.#headers = { ...this.#publicHeaders, ...others };
-    this.#head = this.#headFor(this.#url, undefined);
   }
 
   static async create(settings: HttpSinkSettings): Promise<Endpoint> {
     const tls = settings.endpoint.startsWith('https:') ? settings.tls : undefined;
     const isSerial = (settings.batching?.maxRequests ?? 1) === 1;
-    const client = await DirectClient.create({ ...settings, tls, maxResponseBytes: QUOTED_BYTES, isSerial });
+    const client = await HttpClient.create({ ...settings, tls, maxResponseBytes: QUOTED_BYTES, isSerial });
     return new Endpoint(client, settings);
   }
 
   /** As in Java, a redirect to another scheme is not followed. */
   async post(body: Uint8Array, key?: string): Promise<Answer> {
-    const keyParameter = this.settings.batching?.keyParameter;
+    const { keyHeader, keyParameter } = this.settings.batching ?? {};
     let url = this.#url;
     if (key && keyParameter) {
       url = new URL(url);
       url.search += `${url.search && '&'}${encodeURIComponent(keyParameter)}=${key}`;
     }
-    for (let redirects = 0; ; redirects++) {
-      const head = key || redirects > 0 ? this.#headFor(url, key) : this.#head;
-      const { status, headers, body: text } = await this.client.send(head, body);
-      const next = REPOST.includes(status) && headers.location ? URL.parse(headers.location, url.href) : null;
-      if (!next || next.protocol !== url.protocol || redirects === MAX_REDIRECTS)
-        return { status, headers, body: text, url };
-      const { username = '', password = '' } = next.origin === this.#url.origin ? this.#url : {};
+    for (let isOwn = true, redirects = 0; ; redirects++) {
+      const fixed = isOwn ? this.#headers : this.#publicHeaders;
+      const headers = key && keyHeader ? { ...fixed, [keyHeader]: key } : fixed;
+      const response = await this.client.send({ method: 'POST', url, headers, body });
+      const { location } = response.headers;
+      const next = REPOST.includes(response.status) && location ? URL.parse(location, url.href) : null;
+      if (next?.protocol !== url.protocol || redirects === MAX_REDIRECTS) return { ...response, url };
+      isOwn = next.origin === this.#url.origin;
+      const { username = '', password = '' } = isOwn ? this.#url : {};
       url = Object.assign(next, { username, password });
     }
-  }
-
-  #headFor(url: URL, key: string | undefined): RequestHead {
-    const keyHeader = this.settings.batching?.keyHeader;
-    const fixed = url.origin === this.#url.origin ? this.#headers : this.#publicHeaders;
-    return new RequestHead({ method: 'POST', url, headers: key && keyHeader ? { ...fixed, [keyHeader]: key } : fixed });
   }
 
   close(): void {

@@ -1,7 +1,7 @@
 // Carries an encoded request to the receiver.
 import type { BatchedRequest } from '../../../engines/batched-request/index.ts';
 import { GRPC_PATH, HTTP_PATH } from '../../../formats/otlp/schema.ts';
-import { DirectClient, RequestHead } from '../../../net/direct-http/index.ts';
+import { HttpClient } from '../../../net/http-client.ts';
 import { tlsOptionsOf } from '../../../net/tls/connect.ts';
 import type { Tls } from '../../../net/tls/settings.ts';
 import { grpcReply, httpReply, MAX_RESPONSE_BYTES, type Reply } from './replies.ts';
@@ -23,17 +23,17 @@ export interface Transport {
 export async function httpTransport(settings: TransportSettings, contentType: string): Promise<Transport> {
   const url = new URL(settings.endpoint);
   if (url.pathname === '/') url.pathname = HTTP_PATH;
-  const client = await DirectClient.create({
+  const client = await HttpClient.create({
     connectTimeoutMs: Math.min(CONNECT_TIMEOUT_MS, settings.timeoutMs),
     requestTimeoutMs: settings.timeoutMs,
     maxResponseBytes: MAX_RESPONSE_BYTES,
     tls: settings.tls,
   });
-  const headers = { ...settings.headers, 'content-type': contentType };
-  const plain = new RequestHead({ method: 'POST', url, headers });
-  const gzipped = new RequestHead({ method: 'POST', url, headers: { ...headers, 'content-encoding': 'gzip' } });
+  const plain = { ...settings.headers, 'content-type': contentType };
+  const gzipped = { ...plain, 'content-encoding': 'gzip' };
   return {
-    send: async ({ body, isGzipped }) => httpReply(await client.send(isGzipped ? gzipped : plain, body)),
+    send: async ({ body, isGzipped }) =>
+      httpReply(await client.send({ method: 'POST', url, headers: isGzipped ? gzipped : plain, body })),
     close: () => client.close(),
   };
 }
