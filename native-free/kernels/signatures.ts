@@ -29,7 +29,6 @@ export interface Kernels {
   unframeLines(start: Address, end: Address, limit: number, ...framingAndOutput: number[]): number;
 
   compress(format: number, start: Address, end: Address, out: Address): Address;
-  deflate(start: Address, end: Address, matches: Address, out: Address, isLast: boolean): Address;
   decompressLz4(start: Address, end: Address, first: Address, out: Address, limit: Address): Address;
   decompressSnappy(start: Address, end: Address, out: Address, limit: Address): Address;
 

@@ -1,6 +1,6 @@
-// Compresses a block as LZ4, LZO1X or Snappy. They and deflate.ts share the search: greedy, with one candidate for each hash.
+// Compresses a block as LZ4, LZO1X or Snappy. They share the search: greedy, with one candidate for each hash.
 import { byteAt, copy, putVarint } from './bytes';
-import { DEFLATE, LZ4, LZO, SNAPPY } from './constants';
+import { LZ4, LZO, SNAPPY } from './constants';
 
 const MIN_MATCH: usize = 4;
 const HASH_BITS = 14;
@@ -11,11 +11,6 @@ const NO_START_BYTES: usize = 12;
 const NO_MATCH_BYTES: usize = 5;
 /** Each 32 bytes without a match widen the stride, which hurries over data that does not compress. */
 const STRIDE_SHIFT: usize = 5;
-
-/** Deflate's longest has a code of its own, and is done without. */
-const MAX_DEFLATE_MATCH: usize = 257;
-/** For deflate.ts: the number of literals in four bytes, and then a match's length and its distance in two each. */
-export const MATCH_BYTES: usize = 8;
 
 /** Most runs of literals are short. */
 function putLiterals(out: usize, start: usize, count: usize): usize {
@@ -96,15 +91,8 @@ function putSnappy(out: usize, start: usize, count: usize, distance: usize, leng
   return at + 3 - usize(isShort);
 }
 
-function putMatch(out: usize, count: usize, distance: usize, length: usize): usize {
-  store<u32>(out, count);
-  store<u32>(out, length | (distance << 16), 4);
-  return out + MATCH_BYTES;
-}
-
 /** Literals and then a match. The last literals come with a length of 0. */
 function put(format: i32, out: usize, start: usize, count: usize, distance: usize, length: usize, first: bool): usize {
-  if (format === DEFLATE) return inline.always(putMatch(out, count, distance, length));
   if (format === LZ4) return inline.always(putLz4(out, start, count, distance, length));
   if (format === LZO) return inline.always(putLzo(out, start, count, distance, length, first));
   return inline.always(putSnappy(out, start, count, distance, length));
@@ -116,7 +104,8 @@ function slotOf(word: u64): usize {
 }
 
 function compressAs(format: i32, start: usize, end: usize, out: usize): usize {
-  const maxDistance: usize = format === DEFLATE ? 32_768 : format === LZO ? 49_151 : 65_535;
+  const maxDistance: usize = format === LZO ? 49_151 : 65_535;
+  const limit = end - NO_MATCH_BYTES;
   const first = i16x8.splat(i16(start));
   for (let slot: usize = 0; slot < 2 << HASH_BITS; slot += 16) v128.store(slot, first, SEEN);
   let written = out;
@@ -131,7 +120,6 @@ function compressAs(format: i32, start: usize, end: usize, out: usize): usize {
       at += 1 + ((at - literals) >> STRIDE_SHIFT);
       continue;
     }
-    const limit = format === DEFLATE ? min(end, at + MAX_DEFLATE_MATCH) : end - NO_MATCH_BYTES;
     let matchEnd = at + usize(ctz(differing) >> 3);
     while (!differing && matchEnd < limit) {
       differing = load<u64>(matchEnd) ^ load<u64>(matchEnd - distance);
@@ -155,10 +143,6 @@ function compressLzo(start: usize, end: usize, out: usize): usize {
 
 function compressSnappy(start: usize, end: usize, out: usize): usize {
   return inline.always(compressAs(SNAPPY, start, end, putVarint(out, end - start)));
-}
-
-export function findDeflateMatches(start: usize, end: usize, out: usize): usize {
-  return inline.always(compressAs(DEFLATE, start, end, out));
 }
 
 /** Returns the end of the block. */

@@ -11,7 +11,6 @@ export const INT32 = 2;
 export const LZ4 = 0;
 export const LZO = 1;
 export const SNAPPY = 2;
-export const DEFLATE = 3;
 // Why a kernel gives up.
 export const DAMAGED = -1;
 export const NO_ROOM = -2;

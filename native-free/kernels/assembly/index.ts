@@ -7,7 +7,6 @@ export * from './columns';
 export { compress } from './compress';
 export * from './container-log';
 export * from './decompress';
-export * from './deflate';
 export * from './distinct';
 export * from './framing';
 export * from './json';

@@ -1,8 +1,8 @@
 // Sends one request, and finds the events at fault if it is refused.
-import { gzipQuickly } from '../../../native-free/codecs/gzip.ts';
 import { halvesOf } from '../../../native-free/collections/spans.ts';
 import { crc32c } from '../../../native-free/kernels/checksums.ts';
 import type { Destination, LeaveOut, Verdict } from './destination.ts';
+import { gzipBody } from './gzip.ts';
 import type { Part } from './part.ts';
 import type { RequestKeys } from './request-keys.ts';
 import { RetryLater } from './retry-after.ts';
@@ -73,7 +73,7 @@ export class HalvingSender<Answer> implements Sender {
     const leftOut: Parameters<LeaveOut>[] = [];
     const encoded = await destination.encode(part.batches, (...event) => leftOut.push(event));
     if (leftOut.length < part.count) {
-      const [body, key] = await Promise.all([isGzipped ? gzipQuickly(encoded) : encoded, this.keys?.keyOf(part)]);
+      const [body, key] = await Promise.all([isGzipped ? gzipBody(encoded) : encoded, this.keys?.keyOf(part)]);
       const verdict = destination.judge(await destination.send({ body, isGzipped, key }), part);
       if (verdict.outcome === 'retry') throw new RetryLater(verdict.reason, verdict.afterMs);
       if (verdict.outcome !== 'delivered') return { verdict, key };

@@ -1,5 +1,5 @@
 // The bulk API: one request, and a verdict on each of its items.
-import { gzipQuickly } from '../../../../native-free/codecs/gzip.ts';
+import { gzipBody } from '../../../engines/batched-request/gzip.ts';
 import { type Item, Refusal } from '../../../engines/batched-request/outbox.ts';
 import { quote, type RestService, retryLater } from '../../../engines/batched-request/rest-service.ts';
 import type { HttpResponse } from '../../../net/http-client.ts';
@@ -109,7 +109,7 @@ export class BulkSender {
   /** Elasticsearch needs a mapping type up to version 6 and refuses one from 8 on, so it gets one when it asks. */
   async #post(lines: Buffer): Promise<HttpResponse> {
     const coding = this.options.compression === 'gzip' ? 'gzip' : undefined;
-    const body = coding ? gzipQuickly(lines) : lines;
+    const body = coding ? await gzipBody(lines) : lines;
     const post = (typed: boolean): Promise<HttpResponse> => {
       const path = typed ? `${this.#path}&type=${encodeURIComponent(this.options.indexType)}` : this.#path;
       return this.service.send('POST', path, body, 'application/x-ndjson', coding);

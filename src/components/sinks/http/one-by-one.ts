@@ -1,7 +1,6 @@
 // A request for each event, in order, as Flume's sink does.
-
-import { gzipQuickly } from '../../../../native-free/codecs/gzip.ts';
 import type { Sink, SinkContext } from '../../../contracts/sink.ts';
+import { gzipBody } from '../../../engines/batched-request/gzip.ts';
 import { RequestedPause, RetryLater, retryAfterMs } from '../../../engines/batched-request/retry-after.ts';
 import { describe, Endpoint, isSuccess, NEVER_ACCEPTABLE, rollbackFor, UNCLEAR } from './endpoint.ts';
 import { LookAhead } from './look-ahead.ts';
@@ -24,7 +23,7 @@ export async function postOneByOne(settings: HttpSinkSettings, context: SinkCont
   const lookAhead = new LookAhead(async (take, batch, index) => {
     const body = batch.body(index);
     if (body.length === 0) return discard('its body is empty.');
-    const packed = settings.compression === 'gzip' ? gzipQuickly(body) : body;
+    const packed = settings.compression === 'gzip' ? await gzipBody(body) : body;
     if (isPausing) await pause.pass();
     isPausing = false;
     for (let tries = 1; ; tries++) {
