@@ -4,12 +4,14 @@ export type Span<Part> = [part: Part, from: number, to: number];
 
 /** Where the items `from` up to `to` lie. */
 export function spansOf<Part>(parts: readonly Part[], sizeOf: (part: Part) => number, from: number, to: number) {
+  const spans: Span<Part>[] = [];
   let end = 0;
-  return parts.flatMap((part): Span<Part>[] => {
+  for (const part of parts) {
     const start = end;
     end += sizeOf(part);
-    return from < end && to > start ? [[part, Math.max(from, start) - start, Math.min(to, end) - start]] : [];
-  });
+    if (from < end && to > start) spans.push([part, Math.max(from, start) - start, Math.min(to, end) - start]);
+  }
+  return spans;
 }
 
 /**

@@ -14,12 +14,14 @@ export interface Call {
   reject(error: Error): void;
 }
 
+type Stretch = Pick<Call, 'take' | 'from' | 'to'>;
+
 /** For each batch that a call touches, the range within it. */
-export const spansOfCall = ({ take, from, to }: Call): Span<Batch>[] =>
+export const spansOfCall = ({ take, from, to }: Stretch): Span<Batch>[] =>
   spansOf(take.batches, ({ count }) => count, from, to);
 
 /** How many of a call's first events one origin can describe, and that origin if their channel numbers them. */
-export function describe(call: Call): [count: number, origin: SentOrigin | undefined] {
+export function describe(call: Stretch): [count: number, origin: SentOrigin | undefined] {
   const spans = spansOfCall(call);
   const first = spans[0] && call.take.identityOf(spans[0][0]);
   const ranges: Range[] = [];

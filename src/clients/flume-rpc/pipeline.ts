@@ -45,6 +45,7 @@ export class Pipeline {
   #knowsRepeats = false;
   #serial = 0;
   #stopWaiting: (() => void) | undefined;
+  #isRenewalDue = false;
   /** Also fails the calls of a caller that has not yet heard of it, which would otherwise overtake those that failed. */
   #failure: Error | undefined;
 
@@ -76,12 +77,12 @@ export class Pipeline {
   send(take: Take): Promise<void> {
     if (this.#failure) return Promise.reject(this.#failure);
     return new Promise((resolve, reject) => {
-      let rest: Call = { take, from: 0, to: take.count, resolve, reject };
+      let from = 0;
       do {
-        const [count, origin] = describe(rest);
-        this.#waiting.push({ ...rest, to: rest.from + count, origin });
-        rest = { ...rest, from: rest.from + count };
-      } while (rest.from < rest.to);
+        const [count, origin] = describe({ take, from, to: take.count });
+        this.#waiting.push({ take, from, to: from + count, origin, resolve, reject });
+        from += count;
+      } while (from < take.count);
       this.#advance();
     });
   }
@@ -175,12 +176,22 @@ export class Pipeline {
       this.#isDraining &&= this.#flights.length > this.destination.maxInFlight / 2;
       bytes.reset();
       if ((this.#spares.length + 1) * bytes.buffer.length <= MAX_SPARE_BYTES) this.#spares.push(bytes);
-      if (this.#flights.length > 0) this.#expect('answer', this.destination.requestTimeoutMs);
-      else this.#stopWaiting?.();
+      this.#renewDeadline();
       this.#complete(call);
     } else if (reason.startsWith(REFUSED_FOR_GOOD)) this.#divide(call, reason);
     else this.#fail(`it answered ${reason}`, true);
     this.#advance();
+  }
+
+  /** Once for all the answers of one read. */
+  #renewDeadline(): void {
+    if (this.#isRenewalDue) return;
+    this.#isRenewalDue = true;
+    this.#stopWaiting?.();
+    queueMicrotask(() => {
+      this.#isRenewalDue = false;
+      if (this.#flights.length > 0) this.#expect('answer', this.destination.requestTimeoutMs);
+    });
   }
 
   #complete(call: Call): void {

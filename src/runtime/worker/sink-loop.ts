@@ -214,10 +214,11 @@ export class SinkLoop {
       ? this.#flights.findIndex((each) => each.state !== 'delivered' || each.member !== member)
       : 1;
     const flights = this.#flights.slice(0, end < 0 ? undefined : end);
-    const letterSyncs = flights.flatMap((flight) => flight.letterSyncs);
-    if (letterSyncs.length > 0) await Promise.all(letterSyncs);
+    if (flights.some(({ letterSyncs }) => letterSyncs.length > 0))
+      await Promise.all(flights.flatMap(({ letterSyncs }) => letterSyncs));
     this.#removeFirst(flights.length);
-    const claims = flights.flatMap((flight) => flight.claims);
+    // `flatMap` costs as much as the rest of a small commit.
+    const claims = flights.length === 1 ? flights[0].claims : flights.flatMap((flight) => flight.claims);
     const count = sum(flights, (flight) => flight.count);
     const cursor = sink.cursorAtCommit?.(flights.map(({ take }) => take)) ?? flights[flights.length - 1].cursor;
     const hasTransaction = sink.commit !== undefined && cursor !== undefined;
