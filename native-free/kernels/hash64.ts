@@ -1,6 +1,6 @@
 const rotated = (word: number, bits: number): number => (word << bits) | (word >>> (32 - bits));
 
-function scrambled(word: number): number {
+export function scrambled(word: number): number {
   const once = Math.imul(word ^ (word >>> 16), 0x85ebca6b);
   const twice = Math.imul(once ^ (once >>> 13), 0xc2b2ae35);
   return twice ^ (twice >>> 16);

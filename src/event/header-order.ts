@@ -1,4 +1,5 @@
 // The order in which Flume prints headers: that of Java's HashMap, which follows the size of the map's table.
+import { javaHashCode } from '../../native-free/text/java-hash-code.ts';
 
 /**
  * How Flume makes an event's map. A `new` one starts with 16 buckets, while a copy has only as many as it needs.
@@ -11,8 +12,7 @@ const DEFAULT_BUCKETS = 16;
 
 /** `String.hashCode`, with its upper half folded in. */
 function hashOf(name: string): number {
-  let hash = 0;
-  for (let at = 0; at < name.length; at++) hash = (Math.imul(hash, 31) + name.charCodeAt(at)) | 0;
+  const hash = javaHashCode(name);
   return hash ^ (hash >>> 16);
 }
 

@@ -1,5 +1,6 @@
 // Chooses events by a key, which is a header or a field. A key is known by a hash, so a long one costs no memory.
 import { ByteWriter, withRoom } from '../../../native-free/bytes/index.ts';
+import { scrambled } from '../../../native-free/kernels/hash64.ts';
 import { JsonFinder } from '../../../native-free/text/json/finder.ts';
 import type { JsonPath } from '../../../native-free/text/json/path.ts';
 import type { Scope, Setting } from '../../config/scope.ts';
@@ -28,12 +29,6 @@ export function checkKey({ header, field }: Key, scope: Scope): void {
   if (header && field) scope.error('field', 'is set beside header, but only one of them can be the key.');
 }
 
-function mixed(word: number): number {
-  const once = Math.imul(word ^ (word >>> 16), 0x85ebca6b);
-  const twice = Math.imul(once ^ (once >>> 13), 0xc2b2ae35);
-  return (twice ^ (twice >>> 16)) >>> 0;
-}
-
 /** 52 bits. Agents must agree on it, so that each of them samples the same keys. */
 function hashOf(data: Uint8Array, start = 0, end = data.length): number {
   let low = 0x811c9dc5 | 0;
@@ -42,7 +37,7 @@ function hashOf(data: Uint8Array, start = 0, end = data.length): number {
     low = Math.imul(low ^ data[at], 0x01000193);
     high = (Math.imul(high, 0x5bd1e995) + data[at]) | 0;
   }
-  return (mixed(high) >>> 12) * 2 ** 32 + mixed(low);
+  return (scrambled(high) >>> 12) * 2 ** 32 + (scrambled(low) >>> 0);
 }
 
 const hashOfText = (text: string | undefined): number => (text === undefined ? Number.NaN : hashOf(Buffer.from(text)));

@@ -1,7 +1,9 @@
 // For senders whose requests are often larger than `transactionCapacity`, and who could only send them again.
+
 import { createHash } from 'node:crypto';
 import { ChannelFullError, type SourceContext } from '../../contracts/source.ts';
 import { type Batch, decodeBatch, encodeBatch } from '../../event/index.ts';
+import { refusalOf } from './offer-pool.ts';
 
 const MAX_REMEMBERED = 1024;
 
@@ -26,7 +28,7 @@ export class DividedOffers {
   /** As `Output.offer`. `request` is what the batch was made from. */
   async offer(batch: Batch, request: Uint8Array): Promise<void> {
     const { output } = this.context;
-    const refusal = this.#refusal();
+    const refusal = refusalOf(this.context, this.maxWaitingBytes, this.#heldBytes);
     if (refusal) throw new ChannelFullError(refusal);
     if (batch.count <= this.partEvents) return output.offer(batch);
     const stored = this.#claimStored(request);
@@ -38,14 +40,9 @@ export class DividedOffers {
 
   /** As `Output.offerTogether`, for several requests. */
   offerTogether(batch: Batch, counts: readonly number[]): Promise<void> | undefined {
-    return this.#refusal() ? undefined : this.context.output.offerTogether(batch, counts);
-  }
-
-  #refusal(): string | undefined {
-    const { output, stopping } = this.context;
-    if (stopping.aborted) return 'the source is stopping';
-    const isFull = output.isCrowded || Math.max(output.waitingBytes, this.#heldBytes) > this.maxWaitingBytes;
-    return isFull ? 'the channel is full' : undefined;
+    return refusalOf(this.context, this.maxWaitingBytes, this.#heldBytes)
+      ? undefined
+      : this.context.output.offerTogether(batch, counts);
   }
 
   #claimStored(request: Uint8Array): number {

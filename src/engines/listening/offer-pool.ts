@@ -42,6 +42,17 @@ function append(builder: BatchBuilder, batch: Batch): void {
   }
 }
 
+/** Why a request is refused at once, if it is. `heldBytes` wait outside the source's output. */
+export function refusalOf(
+  { output, stopping }: SourceContext,
+  maxWaitingBytes: number,
+  heldBytes = 0,
+): string | undefined {
+  if (stopping.aborted) return 'the source is stopping';
+  const isFull = output.isCrowded || Math.max(output.waitingBytes, heldBytes) > maxWaitingBytes;
+  return isFull ? 'the channel is full' : undefined;
+}
+
 export class OfferPool {
   readonly #builder = new BatchBuilder();
   #requests: { count: number; resolve(offer: Promise<void>): void }[] = [];
@@ -55,10 +66,9 @@ export class OfferPool {
 
   /** As `Output.offer`. */
   offer(batch: Batch): Promise<void> {
-    const { output, stopping } = this.context;
-    if (stopping.aborted) return Promise.reject(new ChannelFullError('the source is stopping'));
-    if (output.isCrowded || output.waitingBytes > this.maxWaitingBytes)
-      return Promise.reject(new ChannelFullError('the channel is full'));
+    const { output } = this.context;
+    const refusal = refusalOf(this.context, this.maxWaitingBytes);
+    if (refusal) return Promise.reject(new ChannelFullError(refusal));
     const isAlone = sizeOf(batch) >= ALONE_BYTES;
     if (isAlone || this.#bytes >= PUT_BYTES) this.#flush();
     if (isAlone) return output.offer(batch);

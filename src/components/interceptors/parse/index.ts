@@ -1,5 +1,4 @@
 import { forEachGuarded, mayRunAway } from '../../../../native-free/text/java-regex/guard.ts';
-import type { JavaPattern } from '../../../../native-free/text/java-regex/index.ts';
 import { setting } from '../../../config/settings.ts';
 import type { Context } from '../../../contracts/context.ts';
 import { defineInterceptor } from '../../../contracts/interceptor.ts';
@@ -31,7 +30,7 @@ function guardedWalk({ text, cost }: Expression, context: Context): Walk {
   return (batch, step, giveUp) => {
     if (!mayRunAway(cost, batch.offsets)) return plainWalk(batch, step, giveUp);
     forEachGuarded(batch.count, step, (index) => {
-      reportRunaway(context, { text } as JavaPattern, 'counts as not fitting');
+      reportRunaway(context, { text }, 'counts as not fitting');
       giveUp(index);
     });
   };

@@ -1,6 +1,8 @@
 // Kite's partition strategies, from the expression in a descriptor to a record's directories.
+
 import avro from 'avsc';
 import { compileDatePattern } from '../../../../native-free/text/date-pattern/index.ts';
+import { javaHashCode } from '../../../../native-free/text/java-hash-code.ts';
 
 type Value = string | number | bigint | boolean;
 type Argument = string | number;
@@ -13,9 +15,7 @@ function hashCode(value: Value): number {
   if (typeof value === 'number') return value;
   if (typeof value === 'boolean') return value ? 1231 : 1237;
   if (typeof value === 'bigint') return Number(BigInt.asIntN(32, value ^ (value >> 32n)));
-  let hash = 0;
-  for (let at = 0; at < value.length; at++) hash = (Math.imul(hash, 31) + value.charCodeAt(at)) | 0;
-  return hash;
+  return javaHashCode(value);
 }
 
 function dated(pattern: string, finestMs: number): (value: Value) => string {
