@@ -2,10 +2,10 @@
 // grows, so views of it stay valid, and pages that are never touched cost nothing.
 import { readFileSync } from 'node:fs';
 import { ByteWriter, copyBytes, viewOf } from '../bytes/index.ts';
+import { mapMemory } from '../limits/mapped-memory.ts';
 import { copyRange, OVERSHOOT_BYTES } from './copy-range.ts';
 import type { Address, Callbacks, Kernels } from './signatures.ts';
 
-const PAGE_BYTES = 64 << 10;
 /** Kernels work in whole vectors, so they may read and write this far past the end of a range. */
 const SLACK_BYTES = 128;
 /** For the kernels' tables, and the slack and alignment of a job's ranges. */
@@ -27,16 +27,6 @@ export const ASIDE_BYTES = 64 << 10;
 const aligned = (bytes: number): number => (bytes + 63) & ~63;
 
 let compiled: WebAssembly.Module | undefined;
-
-function allocate(bytes: number): WebAssembly.Memory {
-  const pages = Math.ceil(bytes / PAGE_BYTES);
-  try {
-    return new WebAssembly.Memory({ initial: pages, maximum: pages });
-  } catch (cause) {
-    const advice = 'Raise ulimit -v, or start Node with --disable-wasm-trap-handler.';
-    throw new Error(`There is no address space for a WebAssembly memory. ${advice}`, { cause });
-  }
-}
 
 /** A buffer from which short ranges are placed. Asking it for any of this takes longer than a kernel needs for a line. */
 interface Origin {
@@ -67,7 +57,7 @@ export class Workspace {
     readonly jobBytes: number,
     furtherBytes = 0,
   ) {
-    const memory = allocate(OVERHEAD_BYTES + jobBytes + furtherBytes + PAGE_BYTES);
+    const memory = mapMemory(OVERHEAD_BYTES + jobBytes + furtherBytes + SLACK_BYTES);
     compiled ??= new WebAssembly.Module(readFileSync(new URL('./kernels.wasm', import.meta.url)));
     const current = (): Callbacks => this.callbacks as Callbacks;
     const callbacks: Callbacks = {

@@ -1,4 +1,5 @@
 // Where everything lives in a ring's shared memory. The protocol is described in docs/architecture.md.
+import { mapSharedMemory } from '../limits/mapped-memory.ts';
 
 /** Contended words sit two cache lines apart. */
 const LINE_WORDS = 32;
@@ -123,7 +124,7 @@ function sizeFor({ capacity, weightLimit }: RingLimits): { slots: number; pageCo
 /** Whether the same memory would do for a ring with other limits. */
 export function canServe(memory: RingMemory, limits: RingLimits): boolean {
   const { slots, pageCount } = sizeFor(limits);
-  return slots <= memory.slotCount && pageCount * PAGE_BYTES <= memory.arena.byteLength;
+  return slots <= memory.slotCount && pageCount * 4 <= memory.pages.byteLength;
 }
 
 export function allocateRing(options: RingOptions): RingMemory {
@@ -134,7 +135,7 @@ export function allocateRing(options: RingOptions): RingMemory {
   const control = new SharedArrayBuffer((SLOTS_BASE + slotCount * SLOT_WORDS) * 4);
   if (options.firstCount) startCountersAt(new Int32Array(control), options.firstCount);
   const pages = new SharedArrayBuffer(pageCount * 4);
-  return { capacity, weightLimit, slotCount, control, pages, arena: new SharedArrayBuffer(pageCount * PAGE_BYTES) };
+  return { capacity, weightLimit, slotCount, control, pages, arena: mapSharedMemory(pageCount * PAGE_BYTES) };
 }
 
 function startCountersAt(words: Int32Array, count: number): void {
