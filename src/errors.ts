@@ -32,7 +32,8 @@ function placeInPlugin(error: Error): string {
 
 export function messageOf(error: unknown): string {
   if (error instanceof AggregateError && !error.message) return error.errors.map(messageOf).join('; ');
-  return error instanceof Error ? error.message + placeInPlugin(error) : String(error);
+  if (!(error instanceof Error)) return String(error);
+  return tlsReasonIn(error.message) ?? error.message + placeInPlugin(error);
 }
 
 /** Puts `lead` before the message of whatever `work` throws, to tell the user which of their inputs is at fault. */
@@ -47,4 +48,16 @@ export function explaining<T>(lead: string, work: () => T, Kind: new (message: s
 /** Such as ENOENT, or ERR_MILLRACE_CHANNEL_FULL. Unlike a class or a message, it is the same on every thread. */
 export function codeOf(error: unknown): string | undefined {
   return (error as NodeJS.ErrnoException | undefined)?.code;
+}
+
+const TLS_HINTS: readonly (readonly [RegExp, string])[] = [
+  [/wrong version number|packet length too long/, 'The other side does not seem to use TLS'],
+  [/alert certificate required/, 'The server wants a certificate of this side, from a keystore'],
+];
+
+/** OpenSSL puts a thread's address and a place in its source around the reason. */
+function tlsReasonIn(message: string): string | undefined {
+  const reason = /^(?:write EPROTO )?[0-9A-F]+:error:[0-9A-F]{8}:SSL routines:[^:]*:([^:]+):/.exec(message)?.[1];
+  const hint = reason && TLS_HINTS.find(([pattern]) => pattern.test(reason))?.[1];
+  return reason && `TLS failed with "${reason}"${hint ? `. ${hint}` : ''}`;
 }

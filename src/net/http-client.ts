@@ -44,6 +44,14 @@ export interface HttpResponse {
 const IDLE_MS = 4000;
 const CONNECTION_LOST = ['UND_ERR_SOCKET', 'ECONNRESET', 'EPIPE'];
 
+/** For a message: where a redirect leads. Its user and query may hold secrets, and are left out. */
+export function redirectOf({ status, headers: { location } }: HttpResponse): string | undefined {
+  if (!location || status < 300 || status >= 400) return undefined;
+  return `moved to ${String(location)
+    .replace(/[?#].*/s, '')
+    .replace(/\/\/[^/]*@/, '//')}`;
+}
+
 function basicAuthorization({ username, password }: URL): string | undefined {
   if (!username && !password) return undefined;
   return `Basic ${Buffer.from(percentDecoded(`${username}:${password}`)).toString('base64')}`;

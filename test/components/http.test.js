@@ -204,14 +204,15 @@ test('the http sink posts again where a 307 points, with its password only at it
     body === 'back' && tries === 1 ? [308, { Location: first.url }] : 200,
   );
   const first = await endpoint(t, (body, tries) =>
-    tries > 1 ? 200 : [body === 'stays' ? 302 : 307, { Location: other.url }],
+    tries > 1 ? 200 : [body === 'stays' ? 302 : 307, { Location: `${other.url}?ticket=issued` }],
   );
   const { agent } = await sending(t, ['moved', 'back', 'stays'], {
     endpoint: first.url.replace('//', '//us%40er:s3cret@'),
     'headers.X-Token': 'hush',
   });
   await until(() => first.requests.length === 5);
-  await agent.logs(/answered 302: moved to/);
+  await agent.logs(/answered 302: moved to http:/);
+  assert.doesNotMatch(agent.log, /issued/);
   assert.deepEqual(first.bodies(), ['moved', 'back', 'back', 'stays', 'stays']);
   assert.deepEqual(other.bodies(), ['moved', 'back']);
   for (const { headers } of first.requests) assert.equal(headers.authorization, `Basic ${btoa('us@er:s3cret')}`);

@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
+import { messageOf } from '#src/errors.js';
 import { HttpClient } from '#src/net/http-client.js';
 import { negotiationOptions } from '#src/net/tls/negotiation.js';
 import { loadKeystore } from '#src/net/tls/stores.js';
@@ -80,6 +81,24 @@ test('TLS', async (t) => {
     await assert.rejects(send({ truststore: { path: stranger.truststore } }), /self.signed/);
     assert.equal(await send({ truststore: { path: server.truststore } }), 200);
     assert.equal(await send({ trustAll: true }), 200);
+  });
+
+  await t.test('a client says so if the server has no TLS, or wants a certificate', async (t) => {
+    const http = await HttpClient.create({
+      connectTimeoutMs: 60_000,
+      requestTimeoutMs: 60_000,
+      tls: { trustAll: true },
+    });
+    t.after(() => http.close());
+    const send = (url) => http.send({ method: 'POST', url: new URL(url) });
+    const plain = await endpoint(t, () => 200);
+    await assert.rejects(
+      send(plain.url.replace('http:', 'https:')),
+      /failed: TLS failed with "[a-z ]+"\. The other side/,
+    );
+    const alert =
+      '80F07D5FFAFF0000:error:0A00045C:SSL routines:ssl3_read_bytes:tlsv13 alert certificate required:../deps/a.c:1:';
+    assert.match(messageOf(new Error(alert)), /^TLS failed with "tlsv13 alert certificate required"\. .*keystore$/);
   });
 
   await t.test('the http sink presents its certificate', async (t) => {

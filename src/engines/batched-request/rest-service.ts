@@ -4,7 +4,7 @@ import { MAX_TIMER_MS } from '../../../native-free/async/clock.ts';
 import { Rests } from '../../../native-free/async/rests.ts';
 import type { Values } from '../../config/scope.ts';
 import { setting } from '../../config/settings.ts';
-import { HttpClient, type HttpResponse } from '../../net/http-client.ts';
+import { HttpClient, type HttpResponse, redirectOf } from '../../net/http-client.ts';
 import { urlTlsSetting } from '../../net/tls/settings.ts';
 import type { Counter, Meter } from '../../observe/meter.ts';
 import { RetryLater, retryAfterMs } from './retry-after.ts';
@@ -22,8 +22,9 @@ export const restSettings = {
 };
 
 /** The start of a response on one line, for a message. */
-export function quote({ status, body }: HttpResponse): string {
-  return `${status} ${body.toString('utf8', 0, QUOTED_BYTES).replace(/\s+/g, ' ')}`.trim();
+export function quote(response: HttpResponse): string {
+  const detail = redirectOf(response) ?? response.body.toString('utf8', 0, QUOTED_BYTES).replace(/\s+/g, ' ');
+  return `${response.status} ${detail}`.trim();
 }
 
 /** For an answer that blames no document. The scheduler keeps the pause that it asks for. */

@@ -1,4 +1,4 @@
-import { HttpClient, type HttpResponse } from '../../../net/http-client.ts';
+import { HttpClient, type HttpResponse, redirectOf } from '../../../net/http-client.ts';
 import { type HttpSinkSettings, lookUp } from './settings.ts';
 
 /** Statuses that blame the event. The others of 4XX blame the config or the moment, and every event would get them. */
@@ -22,8 +22,9 @@ export const isSuccess = (status: number): boolean => status >= 200 && status < 
 export const rollbackFor = (status: number, { rollback, defaultRollback }: HttpSinkSettings): boolean | undefined =>
   lookUp(rollback, status) ?? (isSuccess(status) ? false : defaultRollback);
 
-export function describe({ url, status, headers: { location }, body }: Answer): string {
-  const detail = location ? `moved to ${location}` : body.toString().replace(/\s+/g, ' ').trim();
+export function describe(answer: Answer): string {
+  const { url, status, body } = answer;
+  const detail = redirectOf(answer) ?? body.toString().replace(/\s+/g, ' ').trim();
   return `${url.origin} answered ${status}${detail && `: ${detail}`}`;
 }
 

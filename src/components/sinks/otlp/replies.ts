@@ -8,7 +8,7 @@ import { decodeMessage, protobufOfJson } from '../../../formats/otlp/messages.ts
 import { type Message, RESPONSE, RETRY_INFO, STATUS } from '../../../formats/otlp/schema.ts';
 import { type GrpcStatus, unframed } from '../../../net/grpc.ts';
 import type { GrpcAnswer } from '../../../net/grpc-client.ts';
-import type { HttpResponse } from '../../../net/http-client.ts';
+import { type HttpResponse, redirectOf } from '../../../net/http-client.ts';
 
 export const MAX_RESPONSE_BYTES = 4 << 20;
 const QUOTED_CHARACTERS = 400;
@@ -60,9 +60,11 @@ function accepted(response: Response | undefined): Reply {
   return { kind: 'accepted', rejected: Number(rejectedLogRecords), message: quoted(errorMessage) };
 }
 
-export function httpReply({ status, headers, body }: HttpResponse): Reply {
+export function httpReply(response: HttpResponse): Reply {
+  const { status, headers, body } = response;
   if (status >= 200 && status < 300) return accepted(messageIn(RESPONSE, body, headers));
-  const message = quoted(`${status} ${messageIn<Status>(STATUS, body, headers)?.message ?? body.toString()}`);
+  const detail = redirectOf(response) ?? messageIn<Status>(STATUS, body, headers)?.message ?? body.toString();
+  const message = quoted(`${status} ${detail}`);
   // A redirect says nothing of the records, so they wait until the endpoint is put right.
   if (status < 400 || RETRIED_HTTP.includes(status)) return { kind: 'retry', message, afterMs: retryAfterMs(headers) };
   return { kind: BAD_DATA_HTTP.includes(status) ? 'bad data' : 'failed', message };
