@@ -49,7 +49,8 @@ describe('taildir', { concurrency: 6 }, () => {
   test('names a file whose lines end in CR alone, and a file group that matches nothing', async (t) => {
     const site = new Site(t);
     site.write('in/mac.log', 'one\rtwo\r');
-    site.write('in/dos.log', 'whole\r\nhalf\r');
+    const long = `a\rb${'x'.repeat(3 << 20)}`;
+    site.write('in/dos.log', `${long}\nwhole\r\nhalf\r`);
     const groups = {
       filegroups: 'g h i',
       'filegroups.h': site.path('in/app'),
@@ -57,7 +58,7 @@ describe('taildir', { concurrency: 6 }, () => {
     };
     const agent = await site.start(flow(site, '.*', groups));
     await agent.logs(/mac\.log has lines that end in a carriage return \(CR\) alone/);
-    await expectExactly(site, agent, ['whole']);
+    await expectExactly(site, agent, [long, 'whole']);
     assert.match(agent.log, /No file matches the file group .*in\/app yet/);
     assert.equal(complaints(agent).length, 2);
   });

@@ -113,7 +113,7 @@ export class TailReader {
         const trustsZero = isCut && base + end < text.zerosTrustedUpTo;
         if (isCut && end === start) return trustsZero ? 'hole' : 'zeros';
         const isWhole = atEnd && !isCut;
-        const raw = this.#cut(text, all.subarray(0, end), start, isWhole && ending === 'file');
+        const raw = this.#cut(text, all.subarray(0, end), start, atEnd, isWhole && ending === 'file');
         const lines: (Lines & Partial<ContainerLines>) | undefined = this.containers
           ? this.#unwrap(
               mark.held,
@@ -155,11 +155,12 @@ export class TailReader {
     };
   }
 
-  #cut(text: TextState, bytes: Buffer, start: number, endsLine: boolean): Lines | undefined {
+  #cut(text: TextState, bytes: Buffer, start: number, atEnd: boolean, endsLine: boolean): Lines | undefined {
     const { decoding } = text;
     const splitter = this.#splitter;
     const raw = decoding ? decoding.next(splitter, bytes, start, endsLine, 0) : splitter.next(bytes, start, endsLine);
-    if (!raw || (endsLine && raw.batch.count === 1) || raw.isPiece) {
+    // Before the end of the file, a larger read may yet find the line feed.
+    if (raw ? raw.isPiece || (endsLine && raw.batch.count === 1) : atEnd) {
       const unfinished = raw?.batch.body(0) ?? decoding?.peek(bytes.subarray(start)) ?? bytes.subarray(start);
       text.hasLoneReturns ||= hasLoneReturn(unfinished);
     }
