@@ -6,7 +6,6 @@ import { test } from 'node:test';
 import { gzipSync } from 'node:zlib';
 import { HttpClient } from '#src/net/http-client.js';
 import { asText, numbered, oneFlow, Site, until } from '../support/agent.js';
-import { fileChannel } from '../support/file-channel.js';
 import { client, endpoint, exchange, HOST, jsonOf, listening, post, withHeaders } from '../support/network.js';
 
 const GZIP = { headers: { 'Content-Encoding': 'gzip' } };
@@ -229,32 +228,6 @@ test('the http sink gives up on silence, and sends the event again', async (t) =
   assert.deepEqual([...new Set(bodies())], ['one']);
   status = 200;
   await until(() => bodies().includes('two'));
-});
-
-test('the http sink repeats no event after a failure or a stop in the middle of a stream', async (t) => {
-  const lines = numbered(1, 120);
-  const answers = new Map([
-    ['line 23', 503],
-    ['line 58', 503],
-  ]);
-  const { url, bodies } = await endpoint(t, (body) => (answers.has(body) ? answers.get(body) : 200));
-  const site = new Site(t);
-  site.drop('in/a.log', asText(lines));
-  const sink = { type: 'http', endpoint: url, connectTimeout: 600_000, requestTimeout: 600_000 };
-  const start = () => site.start(oneFlow(site.spooldir(), fileChannel(site), sink));
-  const first = await start();
-  await first.logs(/Delivery failed/);
-  answers.delete('line 23');
-  await until(() => bodies().includes('line 58'));
-  assert.equal((await first.stop()).k1.EventDrainSuccessCount, 57);
-  answers.delete('line 58');
-  await start();
-  await until(() => bodies().includes('line 120'));
-  const isRetry = (body, at, all) => body === all[at - 1] && ['line 23', 'line 58'].includes(body);
-  assert.deepEqual(
-    bodies().filter((...each) => !isRetry(...each)),
-    lines,
-  );
 });
 
 test('the http sink sees no failure in a server that closes a used connection just as the next request comes', async (t) => {

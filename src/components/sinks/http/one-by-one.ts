@@ -5,7 +5,6 @@ import { RequestedPause, RetryLater, retryAfterMs } from '../../../engines/batch
 import { describe, Endpoint, isSuccess, NEVER_ACCEPTABLE, rollbackFor, UNCLEAR } from './endpoint.ts';
 import { LookAhead } from './look-ahead.ts';
 import { type HttpSinkSettings, lookUp } from './settings.ts';
-import { TakeQueue } from './take-queue.ts';
 
 const BACKOFF_MS = 1000;
 /** Even without back-off, the runner gets its turn after this many tries, to report the failure and to fail over. */
@@ -52,15 +51,11 @@ export async function postOneByOne(settings: HttpSinkSettings, context: SinkCont
       throw new Error(describe(response));
     }
   });
-  const queue = new TakeQueue((take) => lookAhead.deliver(take), context);
   return {
-    get pipelineDepth() {
-      return queue.depth;
-    },
     get maxEvents() {
       return lookAhead.maxEvents;
     },
-    deliver: (take) => queue.deliver(take),
+    deliver: (take) => lookAhead.deliver(take),
     close: () => endpoint.close(),
   };
 }
