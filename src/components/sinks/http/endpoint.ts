@@ -70,7 +70,7 @@ export class Endpoint {
       const response = await this.client.send({ method: 'POST', url, headers, body });
       const { location } = response.headers;
       const next = REPOST.includes(response.status) && location ? URL.parse(location, url.href) : null;
-      if (next?.protocol !== url.protocol || redirects === MAX_REDIRECTS) return { ...response, url };
+      if (next?.protocol !== url.protocol || redirects === MAX_REDIRECTS) return Object.assign(response, { url });
       isOwn = next.origin === this.#url.origin;
       const { username = '', password = '' } = isOwn ? this.#url : {};
       url = Object.assign(next, { username, password });
