@@ -39,8 +39,8 @@ describe('through a full channel, a refusal, a reload and a stop, each event is 
       await send(numbered(1, 8));
       await counted('EventAcceptedCount', readsAhead ? 8 : 1);
       const waiting = send(numbered(9, 16));
-      // More than the channel has room for, even without the refused one.
-      if (readsAhead) await counted('EventReceivedCount', 12);
+      // A source that gets the lines in pieces may read no further than the first for which there is no room.
+      if (readsAhead) await counted('EventReceivedCount', CHANNEL.capacity + 1);
       await agent.logs(/Delivery failed/).then(mend);
       await waiting;
       await site.awaitLines(refused ? 15 : 16, directory);
