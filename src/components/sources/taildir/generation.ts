@@ -115,6 +115,8 @@ export class Generation {
   scannedHead: Head;
   /** All that it will ever hold has been read. */
   isDrained = false;
+  /** Whether a search for its file has begun since it got its status. */
+  isSearchedFor = false;
   /** Its last turn in this file ended in a wait, so younger generations need not wait for what it has unread. */
   hasPaused = false;
   /** What unpacking all of its archive has shown. */
@@ -190,8 +192,10 @@ export class Generation {
   }
 
   become(status: Generation['status']): void {
-    if (status !== this.status) this.changedAtMs = monotonicMs();
+    if (status === this.status) return;
+    this.changedAtMs = monotonicMs();
     this.status = status;
+    this.isSearchedFor = false;
   }
 
   /** Whether its file is as it was at the last look. */

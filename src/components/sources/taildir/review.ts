@@ -55,6 +55,7 @@ export class Review {
   /** Looks for the generations that have left their files. */
   async findHolders(): Promise<void> {
     const homeless = this.lineage.generations.filter(({ status }) => status !== 'held');
+    for (const generation of homeless) generation.isSearchedFor = true;
     // Of two that start alike, the longer is harder to mistake, so it chooses first.
     homeless.sort((a, b) => Number(!b.mark.skipped) - Number(!a.mark.skipped) || lengthOf(b.mark) - lengthOf(a.mark));
     const search = new DisplacedSearch(this.context, this.#onError);
@@ -153,7 +154,9 @@ export class Review {
     const lineage = this.lineage;
     if (lineage.disturbances >= MAX_DISTURBANCES) return;
     const hasGrownCopy = this.#drafts.size > 0 && [...lineage.generations, ...this.#drafts.values()].some(isGrownCopy);
-    if (!hasGrownCopy && !this.context.nearby.hasChangedAround(lineage)) return;
+    // A deleted file may be read to its end and closed during a review. Its archive would then pass for a new generation.
+    const hasLostFile = lineage.generations.some(({ status, isSearchedFor }) => status === 'sought' && !isSearchedFor);
+    if (!hasGrownCopy && !hasLostFile && !this.context.nearby.hasChangedAround(lineage)) return;
     lineage.disturbances++;
     throw new MovedMeanwhile(lineage.origin);
   }
